@@ -154,6 +154,17 @@ pub fn now(clock: i32) -> Result<[i64; 2]> {
     }
 }
 
+/// The attributes of an open file.
+pub fn status(fd: i32) -> Result<libc::stat> {
+    let mut status = libc::stat::zeroed();
+    call(libc::SYS_fstat, &[fd as Word, output(&mut status)]).and(Ok(status))
+}
+
+pub fn page_bytes() -> c_long {
+    // SAFETY: it only reads a setting.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) }
+}
+
 /// The soft and the hard limit of a resource.
 pub fn limit(resource: u32) -> Result<[u64; 2]> {
     let mut limit = [0; 2];

@@ -1,7 +1,7 @@
 //! Programs that must print the same built for m68k as built for the host, in every engine.
 
 use crate::support::Folder;
-use crate::tools::{CROSS, ENGINES, LONGWORD, bounded, compile, output_of};
+use crate::tools::{CROSS, ENGINES, LONGWORD, bounded, compile, folder_with, output_of};
 
 /// `build` gets a compiler's prefix, and leaves `program` in the folder. Each run has an empty folder of its own.
 fn compare(runs: usize, build: impl Fn(&str, &Folder)) {
@@ -62,6 +62,16 @@ fn libraries_loaded_at_run_time() {
         }
         compile(prefix, "loading.c", &["-rdynamic", "-Wl,-rpath,$ORIGIN"], &folder.path("program"));
     });
+}
+
+/// The limit is set from outside, since a guest's own limit on data is not applied.
+#[test]
+#[ignore = "needs gcc-m68k-linux-gnu"]
+fn a_mapping_that_cannot_grow_keeps_its_contents() {
+    let folder = folder_with("growth.c", &[]);
+    let script = "ulimit -d 1000000; exec \"$0\" run program";
+    let output = output_of(bounded("sh", &folder).args(["-c", script, LONGWORD]));
+    assert!(output.ends_with(": ENOMEM\narea: kept\n"), "{output}");
 }
 
 /// `LONGWORD_STRESS_RUNS` is the number of runs in each engine.

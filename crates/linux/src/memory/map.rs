@@ -9,7 +9,7 @@ use longword::Permission;
 use super::areas::{Area, Areas, Kind};
 use super::{Memory, PAGE, TASK_SIZE, page_floor};
 use crate::errno::{EEXIST, EFAULT, EINVAL, ENOMEM, EPERM, Errno, Result};
-use crate::host::{self, Plain, Word, output};
+use crate::host::{self, Word};
 use crate::process::lock;
 
 #[derive(Clone, Copy)]
@@ -84,8 +84,7 @@ fn choose(areas: &Areas, place: Place, length: u32) -> Result<Range<u32>> {
 
 /// How many bytes from `offset` on are surely there.
 fn bytes_in_file(fd: i32, offset: u64) -> Result<u64> {
-    let mut status = libc::stat::zeroed();
-    host::call(libc::SYS_fstat, &[fd as Word, output(&mut status)])?;
+    let status = host::status(fd)?;
     let regular = status.st_mode & libc::S_IFMT == libc::S_IFREG;
     Ok(if regular { (status.st_size as u64).saturating_sub(offset) } else { u32::MAX.into() })
 }
@@ -159,6 +158,8 @@ impl Memory {
             if end < range.end {
                 areas.insert(end..range.end, Area { kind: Kind::PastEnd, ..area });
             }
+        } else {
+            self.close_hole(areas, range.clone())?;
         }
         self.grant(areas, range);
         outcome.map(drop)
@@ -190,6 +191,16 @@ impl Memory {
         )?;
         areas.remove(range);
         Ok(())
+    }
+
+    /// Linux may clear a place before it finds that it cannot map there. What was there is then gone.
+    fn close_hole(&self, areas: &mut Areas, range: Range<u32>) -> Result<()> {
+        let probe = [self.host_address(range.start), range.len(), libc::MS_ASYNC as Word];
+        if host::call(libc::SYS_msync, &probe) == Err(ENOMEM) {
+            self.unmap_range(areas, range)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn protect(&self, address: u32, length: u32, protection: i32) -> Result {
@@ -254,13 +265,8 @@ impl Memory {
             return Err(EINVAL);
         }
         if new != kept {
-            let parts: Vec<_> = areas.within(kept.clone()).collect();
-            self.move_pages(areas, kept.clone(), new.clone())?;
             let kind = if last.kind == Kind::Anonymous { Kind::Anonymous } else { Kind::PastEnd };
-            areas.insert(new.clone(), Area { kind, ..last });
-            let moved = |address: u32| address - old.start + new.start;
-            parts.into_iter().for_each(|(part, area)| areas.insert(moved(part.start)..moved(part.end), area));
-            self.grant(areas, new.clone());
+            self.move_pages(areas, kept.clone(), new.clone(), Area { kind, ..last })?;
         }
         if kept.end < old.end {
             self.unmap_range(areas, kept.end..old.end)?;
@@ -269,8 +275,8 @@ impl Memory {
     }
 
     /// Moves by way of a place outside the guest's space, since the host cannot grow a mapping into our
-    /// reservation. The old place stays mapped meanwhile where the host can do that.
-    fn move_pages(&self, areas: &mut Areas, from: Range<u32>, to: Range<u32>) -> Result<()> {
+    /// reservation. The old place stays mapped meanwhile where the host can do that. New pages are `growth`.
+    fn move_pages(&self, areas: &mut Areas, from: Range<u32>, to: Range<u32>, growth: Area) -> Result<()> {
         let mremap = |start: Word, length: usize, new_length: usize, flags: i32, target: Word| {
             host::call(
                 libc::SYS_mremap,
@@ -285,9 +291,24 @@ impl Memory {
                     .and_then(|place| mremap(place, length + PAGE as usize, length, 0, 0))
             })
             .inspect_err(|_| self.grant(areas, from.clone()))?;
+        let parts: Vec<_> = areas.within(from.clone()).collect();
         self.unmap_range(areas, from.clone())?;
-        self.revoke(areas, to.clone());
-        mremap(outside, length, to.len(), libc::MREMAP_FIXED, self.host_address(to.start)).map(drop)
+        let mut put_at = |place: Range<u32>| {
+            self.revoke(areas, place.clone());
+            let target = self.host_address(place.start);
+            let outcome = mremap(outside, length, place.len(), libc::MREMAP_FIXED, target);
+            if outcome.is_ok() {
+                areas.insert(place.clone(), growth);
+                let moved = |address: u32| address - from.start + place.start;
+                parts.iter().for_each(|(part, area)| areas.insert(moved(part.start)..moved(part.end), *area));
+            } else {
+                self.close_hole(areas, place.clone())?;
+            }
+            self.grant(areas, place);
+            outcome.map(drop)
+        };
+        // A `realloc` that fails must leave the old block as it was.
+        put_at(to).inspect_err(|_| _ = put_at(from.clone()))
     }
 
     pub fn start_heap(&self, address: u32) {

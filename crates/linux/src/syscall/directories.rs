@@ -7,7 +7,7 @@ use libc::{AT_FDCWD, AT_REMOVEDIR, SEEK_CUR, SEEK_SET};
 use longword::Permission;
 
 use super::table::{calls, host};
-use super::{Call, paths, status};
+use super::{Call, paths};
 use crate::errno::{EINVAL, Result};
 use crate::host::{self, Word, output};
 use crate::wire::Wire;
@@ -121,9 +121,7 @@ fn seek_host(fd: i32, offset: i64, whence: i32) -> Result<i64> {
 /// `lseek`. A folded position is found again by reading the directory up to it.
 pub fn seek(c: &Call, fd: i32, offset: i64, whence: u32) -> Result<i64> {
     let whence = whence as i32;
-    if !c.process.folds_positions.load(Relaxed)
-        || status::of_descriptor(fd)?.st_mode & libc::S_IFMT != libc::S_IFDIR
-    {
+    if !c.process.folds_positions.load(Relaxed) || host::status(fd)?.st_mode & libc::S_IFMT != libc::S_IFDIR {
         return seek_host(fd, offset, whence);
     }
     match (whence, i32::try_from(offset)) {

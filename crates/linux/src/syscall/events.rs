@@ -3,11 +3,11 @@
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::Call;
 use super::files::host_flags;
 use super::table::{calls, host};
-use super::{Call, status};
 use crate::errno::Result;
-use crate::host::{input, output};
+use crate::host::{self, input, output};
 use crate::signal::SET_BYTES;
 use crate::wire::swap_fields;
 
@@ -59,7 +59,7 @@ fn content(c: &Call, fd: i32) -> Result<Content> {
     if let Some(known @ 1..) = slot.map(|slot| slot.load(Relaxed)) {
         return Ok([Bytes, Counter, Signals, FileEvents][usize::from(known) - 1]);
     }
-    let is_anonymous = status::of_descriptor(fd)?.st_mode & libc::S_IFMT == 0;
+    let is_anonymous = host::status(fd)?.st_mode & libc::S_IFMT == 0;
     let name = is_anonymous.then(|| std::fs::read_link(format!("/proc/thread-self/fd/{fd}")).ok()).flatten();
     let found = match name.as_deref().and_then(|name| name.to_str()?.strip_prefix("anon_inode:")) {
         Some("[eventfd]" | "[timerfd]") => Counter,

@@ -5,7 +5,7 @@ use Direction::{Both, In, Out};
 use super::Call;
 use super::table::{calls, host};
 use crate::errno::{ENOTTY, Result};
-use crate::host::output;
+use crate::host::{self, output};
 use crate::wire::swap_fields;
 
 calls! { c;
@@ -59,7 +59,7 @@ fn control(c: &Call, fd: i32, request: u32, argument: u32) -> Result {
                 SIOCGIFFLAGS | SIOCGIFADDR | SIOCGIFDSTADDR | SIOCGIFBRDADDR | SIOCGIFNETMASK
                 | SIOCGIFHWADDR => (Both, INTERFACE_SHORT),
                 SIOCGIFNAME | SIOCGIFINDEX | SIOCGIFMTU | SIOCGIFMETRIC => (Both, INTERFACE_INT),
-                _ => return super::status::of_descriptor(fd).and(Err(self::ENOTTY)),
+                _ => return host::status(fd).and(Err(self::ENOTTY)),
             },
         };
     // The host's `struct ifreq` is longer than the guest's.

@@ -7,7 +7,7 @@ use super::table::{calls, host};
 use super::time::Width::{self, Narrow, Wide};
 use super::time::host_event;
 use crate::abi::{IpcPermission, SignalEvent};
-use crate::errno::{EINVAL, ENOSYS, Result};
+use crate::errno::{EEXIST, EINVAL, ENOSYS, Result};
 use crate::host::{Plain, input, optional, output};
 use crate::memory::{Backing, Place, page_floor};
 use crate::process::lock;
@@ -204,17 +204,17 @@ fn control_segment(c: &Call, id: i32, command: i32, buffer: u32) -> Result {
 fn attach(c: &Call, id: i32, address: u32, flags: i32) -> Result {
     let length = u32::try_from(segment_status(c, id)?.shm_segsz).map_err(|_| EINVAL)?;
     let place = match if flags & libc::SHM_RND != 0 { page_floor(address) } else { address } {
+        0 if flags & libc::SHM_REMAP != 0 => return Err(EINVAL),
         0 => Place::Near(0),
         address if flags & libc::SHM_REMAP != 0 => Place::Over(address),
         address => Place::Free(address),
     };
     let protection = libc::PROT_READ | if flags & libc::SHM_RDONLY != 0 { 0 } else { libc::PROT_WRITE };
-    let start = c.memory.map(
-        place,
-        length,
-        protection,
-        Backing::Segment { id: id as u32, flags: flags & libc::SHM_RDONLY },
-    )?;
+    let backing = Backing::Segment { id: id as u32, flags: flags & libc::SHM_RDONLY };
+    let start = match c.memory.map(place, length, protection, backing) {
+        Err(EEXIST) => return Err(EINVAL),
+        outcome => outcome?,
+    };
     lock(&c.process.segments).insert(start, length);
     Ok(start)
 }

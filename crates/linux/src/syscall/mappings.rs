@@ -1,5 +1,7 @@
 //! Memory maps, and code made at run time.
 
+use std::ffi::c_long;
+
 use libc::{
     MAP_ANONYMOUS, MAP_FIXED, MAP_FIXED_NOREPLACE, MREMAP_FIXED, MREMAP_MAYMOVE, PROT_EXEC, PROT_READ,
     PROT_WRITE,
@@ -9,7 +11,8 @@ use super::Call;
 use super::table::{calls, host};
 use crate::abi::{FLUSH_SCOPE_ALL, FLUSH_SCOPE_LINE, FLUSH_SCOPE_PAGE};
 use crate::errno::{EINVAL, Result};
-use crate::memory::{Backing, PAGE, Place, TASK_SIZE};
+use crate::host::Word;
+use crate::memory::{Backing, PAGE, Place, TASK_SIZE, page_floor};
 
 calls! { c;
     45 brk(end: addr) => Ok(c.memory.set_break(end));
@@ -21,8 +24,8 @@ calls! { c;
     123 cacheflush(address: addr, scope: uint, caches: hex, length: uint) => flush(c, address, scope, caches, length);
     125 mprotect(address: addr, length: uint, protection: hex) => protect(c, address, length, protection as i32);
     144 msync(address: addr, length: uint, flags: hex) => c.memory.with_pages(address, length, |start, length| host!(c, SYS_msync, start, length, flags));
-    150 mlock(start: ptr, length: uint) = SYS_mlock;
-    151 munlock(start: ptr, length: uint) = SYS_munlock;
+    150 mlock(address: addr, length: uint) => lock(c, libc::SYS_mlock, address, length, 0);
+    151 munlock(address: addr, length: uint) => lock(c, libc::SYS_munlock, address, length, 0);
     // Locking the emulator's reservations would fail, and the guest cannot tell whether its pages are locked.
     152 mlockall(flags: hex) => if (1..8).contains(&flags) { Ok(0) } else { Err(EINVAL) };
     153 munlockall() = SYS_munlockall;
@@ -42,7 +45,7 @@ calls! { c;
     237 mincore(address: addr, length: uint, answer: ptr) => c.memory.with_pages(address, length, |start, length| host!(c, SYS_mincore, start, length, answer));
     238 madvise(address: addr, length: uint, advice: int) => advise(c, address, length, advice);
     374 membarrier(command: hex, flags: hex, cpu: int) = SYS_membarrier;
-    375 mlock2(start: ptr, length: uint, flags: hex) = SYS_mlock2;
+    375 mlock2(address: addr, length: uint, flags: hex) => lock(c, libc::SYS_mlock2, address, length, flags);
 }
 
 fn map(c: &Call, address: u32, length: u32, protection: i32, flags: i32, fd: i32, offset: u64) -> Result {
@@ -70,6 +73,13 @@ fn protect(c: &Call, address: u32, length: u32, protection: i32) -> Result {
         }
         _ => Err(EINVAL),
     }
+}
+
+/// To the host our reservation is mapped, and so is whatever lies beyond it.
+fn lock(c: &Call, number: c_long, address: u32, length: u32, flags: u32) -> Result {
+    c.memory.with_pages(page_floor(address), length.saturating_add(address % PAGE), |start, length| {
+        c.host(number, &[start, length, flags as Word]).and(Ok(0))
+    })
 }
 
 fn advise(c: &Call, address: u32, length: u32, advice: i32) -> Result {

@@ -150,9 +150,8 @@ fn each(c: &Call, array: u32, count: u32, one: impl Fn(u32, u32) -> Option<Resul
     let count = count.min(libc::UIO_MAXIOV as u32);
     for index in 0..count {
         let message = array.wrapping_add(index * (MessageHeader::SIZE as u32 + 4));
-        match one(index, message)
-            .map(|outcome| c.memory.write(message + MessageHeader::SIZE as u32, outcome?))
-        {
+        let length = message.wrapping_add(MessageHeader::SIZE as u32);
+        match one(index, message).map(|outcome| c.memory.write(length, outcome?)) {
             Some(Ok(_)) => {}
             Some(failure) if index == 0 => return failure,
             _ => return Ok(index),

@@ -1,5 +1,7 @@
 //! Waiting for descriptors: `select`, `poll` and `epoll`.
 
+use longword::Permission;
+
 use super::Call;
 use super::table::{calls, host};
 use super::time::Time;
@@ -49,6 +51,7 @@ calls! { c;
 
 /// More descriptors than Linux lets a process have by default.
 const MAX_DESCRIPTORS: u32 = 1 << 20;
+const SET_SIZE: u32 = libc::FD_SETSIZE as u32;
 const MAX_EVENTS: i32 = 1 << 12;
 
 fn from_milliseconds(milliseconds: i32) -> Option<Time> {
@@ -86,23 +89,21 @@ fn select(c: &Call, count: u32, addresses: [u32; 3], timeout: &mut Option<Time>,
     let [mask, size] = c.memory.read_optional(mask)?.unwrap_or([0; 2]);
     let mask = c.optional_signal_set(mask, size)?;
     // Linux looks no further than the descriptors that may be open, and programs pass their limit for that.
-    let fits = |count: u32| {
-        addresses
-            .iter()
-            .all(|&set| set == 0 || c.memory.read_bytes(set, count.div_ceil(32) as usize * 4).is_ok())
-    };
-    let count = if count <= libc::FD_SETSIZE as u32 || count <= MAX_DESCRIPTORS && fits(count) {
+    let words = |count: u32| count.div_ceil(32);
+    let fits =
+        |&set: &u32| set == 0 || c.memory.check(set, words(count) as usize * 4, Permission::Read).is_ok();
+    let count = if count <= SET_SIZE || count <= MAX_DESCRIPTORS && addresses.iter().all(fits) {
         count
     } else {
-        libc::FD_SETSIZE as u32
+        SET_SIZE
     };
-    let words = count.div_ceil(32);
     let mut sets: [Vec<u32>; 3] = Default::default();
     for (set, address) in sets.iter_mut().zip(addresses).filter(|(_, address)| *address != 0) {
-        *set = c.memory.read_all(address, words)?;
+        *set = c.memory.read_all(address, words(count))?;
         // The host's words are twice as long.
         set.push(0);
     }
+    let asked = sets.clone();
     let [reading, writing, urgent] =
         sets.each_mut().map(|set| if set.is_empty() { 0 } else { output(&mut **set) });
     let mut pair = [0, SET_BYTES];
@@ -110,8 +111,11 @@ fn select(c: &Call, count: u32, addresses: [u32; 3], timeout: &mut Option<Time>,
         pair[0] = mask;
         [count as Word, reading, writing, urgent, optional(timeout), output(&mut pair)]
     })?;
-    for (set, address) in sets.into_iter().zip(addresses) {
-        c.memory.write_all(address, set.into_iter().take(words as usize))?;
+    for ((set, asked), address) in sets.into_iter().zip(asked).zip(addresses) {
+        // What the host left alone beyond an `fd_set` may be another set, or another thread's data.
+        let changed = set.iter().zip(&asked).rposition(|(new, old)| new != old).map_or(0, |last| last + 1);
+        c.memory
+            .write_all(address, set.into_iter().take(changed.max(words(count.min(SET_SIZE)) as usize)))?;
     }
     Ok(ready as u32)
 }
@@ -148,7 +152,7 @@ fn poll(c: &Call, address: u32, count: u32, timeout: &mut Option<Time>, mask: Op
 
 fn wait(c: &Call, epoll: i32, address: u32, room: i32, milliseconds: i32, mask: Option<u64>) -> Result {
     let room = room.clamp(0, MAX_EVENTS) as usize;
-    c.memory.check(address, room.min(1) * EpollEvent::SIZE, longword::Permission::ReadWrite)?;
+    c.memory.check(address, room.min(1) * EpollEvent::SIZE, Permission::ReadWrite)?;
     let mut events = vec![libc::epoll_event { events: 0, u64: 0 }; room];
     let ready = c.thread.signals.call_masked(mask, libc::SYS_epoll_pwait, |mask| {
         [epoll as Word, output(&mut *events), room, milliseconds as Word, mask, SET_BYTES]

@@ -24,11 +24,11 @@ calls! { c;
     100 fstatfs(fd: int, buffer: addr) => c.memory.write(buffer, narrow_volume(volume(|to| host!(c, SYS_fstatfs, fd, to))?)?);
     106 stat(name: name, buffer: addr) => c.memory.write(buffer, old(&of_name(c, AT_FDCWD, name, 0)?)?);
     107 lstat(name: name, buffer: addr) => c.memory.write(buffer, old(&of_name(c, AT_FDCWD, name, AT_SYMLINK_NOFOLLOW)?)?);
-    108 fstat(fd: int, buffer: addr) => c.memory.write(buffer, old(&of_descriptor(fd)?)?);
+    108 fstat(fd: int, buffer: addr) => c.memory.write(buffer, old(&host::status(fd)?)?);
     182 lchown(path: link, user: id16, group: id16) => host!(c, SYS_fchownat, AT_FDCWD, path, user, group, AT_SYMLINK_NOFOLLOW);
     195 stat64(name: name, buffer: addr) => c.memory.write(buffer, new(&of_name(c, AT_FDCWD, name, 0)?));
     196 lstat64(name: name, buffer: addr) => c.memory.write(buffer, new(&of_name(c, AT_FDCWD, name, AT_SYMLINK_NOFOLLOW)?));
-    197 fstat64(fd: int, buffer: addr) => c.memory.write(buffer, new(&of_descriptor(fd)?));
+    197 fstat64(fd: int, buffer: addr) => c.memory.write(buffer, new(&host::status(fd)?));
     198 chown32(path: path, user: int, group: int) => host!(c, SYS_fchownat, AT_FDCWD, path, user, group, 0);
     207 fchown32(fd: int, user: int, group: int) = SYS_fchown;
     212 lchown32(path: link, user: int, group: int) => host!(c, SYS_fchownat, AT_FDCWD, path, user, group, AT_SYMLINK_NOFOLLOW);
@@ -54,11 +54,6 @@ calls! { c;
     316 utimensat(folder: int, path: link, times: addr, flags: hex) => set_times(c, folder, &path, exact_times(c, Narrow, times)?, flags);
     379 statx(folder: int, name: name, flags: hex, mask: hex, buffer: addr) => extended(c, folder, name, flags as i32, mask, buffer);
     412 utimensat_time64(folder: int, path: link, times: addr, flags: hex) => set_times(c, folder, &path, exact_times(c, Wide, times)?, flags);
-}
-
-pub fn of_descriptor(fd: i32) -> Result<libc::stat> {
-    let mut status = libc::stat::zeroed();
-    host::call(libc::SYS_fstat, &[fd as Word, output(&mut status)]).and(Ok(status))
 }
 
 fn of_name(c: &Call, folder: i32, name: u32, flags: i32) -> Result<libc::stat> {

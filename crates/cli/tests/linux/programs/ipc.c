@@ -11,6 +11,8 @@ int main(void) {
     dprintf(1, "%zu %o %d %d\n", segment.shm_segsz, segment.shm_perm.mode, (int)segment.shm_nattch, segment.shm_cpid == getpid());
     SHOW(IN_CHILD(strcpy(shared + 4096, "shared")));
     TEXT(shared + 4096);
+    SHOW((long)shmat(id, shared, 0));
+    SHOW((long)shmat(id, 0, SHM_REMAP));
     SHOW(shmdt(shared) ?: shmdt(shared));
 
     unsigned short values[] = {1, 300};

@@ -18,6 +18,8 @@ static void anonymous(void) {
     for (int page = 0; page < 4; page++) SHOW(fault_of(area + page * 4096 + 9, 0) * 10000 + fault_of(area + page * 4096 + 9, 1));
     SHOW(mprotect(area, 4 * 4096, PROT_READ | PROT_WRITE));
     SHOW(munmap(area + 1, 1));
+    SHOW(munlock(area + 8192, 1));
+    SHOW(mlock(area + 9, 1) ?: munlock(area + 9, 1));
     SHOW(mincore(area, 4096, (void *)resident) ?: resident[0] & 1);
     SHOW((long)mmap(area, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
     SHOW((long)mremap(area, 4096, 8192, 0));
@@ -47,9 +49,17 @@ static void of_files(void) {
     SHOW((long)mmap(0, 4096, PROT_READ, MAP_PRIVATE, 99, 0));
 }
 
+/* Linux finds that the file cannot be mapped only after it has cleared the place. */
+static void refused_late(void) {
+    char *area = pages(1, PROT_READ | PROT_WRITE);
+    SHOW((long)mmap(area, 4096, PROT_READ, MAP_PRIVATE | MAP_FIXED, open("/proc/version", O_RDONLY), 0));
+    SHOW(fault_of(area, 0));
+}
+
 int main(void) {
     handle(SIGSEGV, leave, SA_SIGINFO);
     handle(SIGBUS, leave, SA_SIGINFO);
     anonymous();
     of_files();
+    refused_late();
 }

@@ -28,6 +28,16 @@ static void select_and_poll(void) {
     for (int index = 0; index < 4; index++) SHOW(fds[index].revents);
 }
 
+/* A program may pass its limit on descriptors as the count, with sets of the usual size side by side. */
+static void select_with_a_large_count(void) {
+    static fd_set sets[8];
+    FD_SET(ends[0], &sets[1]);
+    FD_SET(ends[1], &sets[1]);
+    FD_SET(ends[1], &sets[0]);
+    SHOW(select(4096, &sets[1], &sets[0], 0, 0));
+    SHOW(FD_ISSET(ends[0], &sets[1]) * 10 + FD_ISSET(ends[1], &sets[1]));
+}
+
 static void waits_with_a_mask(int epoll) {
     sigset_t blocked = only(SIGUSR1), other = only(SIGUSR2), after;
     handle(SIGUSR1, note, SA_RESTART);
@@ -68,6 +78,7 @@ int main(void) {
     struct epoll_event events[3];
     SHOW(pipe2(ends, O_NONBLOCK));
     select_and_poll();
+    select_with_a_large_count();
     int epoll = epoll_create1(0);
     for (int end = 0; end < 2; end++)
         SHOW(epoll_ctl(epoll, EPOLL_CTL_ADD, ends[end],

@@ -43,6 +43,7 @@ static void read_from(void *wild) {
     SHOW(write(pair[0], wild, 8));
     SHOW(writev(pair[0], wild, 1));
     SHOW(syscall(SYS_sendmsg, pair[0], wild, 0));
+    SHOW(syscall(SYS_sendmmsg, pair[0], wild, 1, 0));
     SHOW(bind(pair[0], wild, 16));
     SHOW(open(wild, O_RDONLY));
     SHOW(mkdir(wild, 0));
