@@ -10,7 +10,7 @@ use longword::{Action, Config, Cpu, Stop, Vector};
 
 use crate::gdb::{Debuggee, End};
 use crate::process::{Member, Process, lock};
-use crate::signal::{Actions, Signals};
+use crate::signal::{self, Actions, Signals};
 use crate::{host, profile, syscall};
 
 pub const SYSTEM_CALL: Vector = Vector::trap(0);
@@ -110,7 +110,7 @@ impl Thread {
                 _ => {}
             }
         };
-        self.signals.close();
+        signal::block_all();
         CURRENT.set(std::ptr::null());
         self.leave(cpu, status);
         status

@@ -24,13 +24,11 @@ pub fn run(input: Input, engine: &EngineOptions) -> Result<ExitCode> {
     if !io::stdout().is_terminal() {
         loader = loader.output(BufWriter::with_capacity(64 << 10, io::stdout()));
     }
-    let module = if input.kind == Kind::Star {
-        let module = compile(input)?;
+    let is_source = input.kind == Kind::Star;
+    let module = module_of(input)?;
+    if is_source {
         loader = supply_sources(loader, &module, &folders)?;
-        module
-    } else {
-        Module::read(&input.bytes()?).in_file(path)?
-    };
+    }
     let mut instance = loader.load(&name, module).in_file(path)?;
     let outcome = instance.run();
     engine.report(instance.cpu());
@@ -51,9 +49,14 @@ fn folders(program: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn compile(input: Input) -> Result<Module> {
+fn module_of(input: Input) -> Result<Module> {
     let path = input.path;
-    Compiler::new().module(&[input.source()?]).map_err(|error| Failure::compiling(path, error))
+    match input.kind {
+        Kind::Star => {
+            Compiler::new().module(&[input.source()?]).map_err(|error| Failure::compiling(path, error))
+        }
+        _ => Module::read(&input.bytes()?).in_file(path),
+    }
 }
 
 /// Compiles each needed module that is first found as source, which is preferred since a module may be stale.
@@ -65,12 +68,7 @@ fn supply_sources(mut loader: Loader, root: &Module, folders: &[PathBuf]) -> Res
         if seen.insert(name.clone())
             && let Some(path) = folders.iter().flat_map(files).find(|path| path.is_file())
         {
-            let input = Input::open(&path)?;
-            let module = if input.kind == Kind::Star {
-                compile(input)?
-            } else {
-                Module::read(&input.bytes()?).in_file(&path)?
-            };
+            let module = module_of(Input::open(&path)?)?;
             pending.extend(module.needs.iter().cloned());
             loader = loader.supply(&name, module);
         }

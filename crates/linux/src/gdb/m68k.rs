@@ -2,9 +2,9 @@
 
 use gdbstub::arch::Arch;
 use gdbstub::common::Signal;
-use longword::{Control, Cpu, Register};
+use longword::{Cpu, Register};
 
-use crate::signal::{CONDITION_CODES, COUNT};
+use crate::signal::{CONDITION_CODES, COUNT, FLOAT_CONTROL, float_registers, restore_float};
 use crate::wire::Wire;
 
 pub enum M68k {}
@@ -20,7 +20,6 @@ impl Arch for M68k {
     }
 }
 
-const FLOAT_CONTROL: [Control; 3] = [Control::Fpcr, Control::Fpsr, Control::Fpiar];
 const SR: usize = 16;
 const PC: usize = 17;
 
@@ -37,7 +36,7 @@ impl Registers {
         let mut integer = [0; 18];
         integer[..SR].copy_from_slice(&Register::ALL.map(|register| cpu.register(register)));
         (integer[SR], integer[PC]) = (cpu.sr().into(), cpu.pc());
-        let float = std::array::from_fn(|number| cpu.float_register(number as u8));
+        let float = float_registers(cpu);
         Self { integer, float, float_control: FLOAT_CONTROL.map(|register| cpu.control(register)) }
     }
 
@@ -48,11 +47,7 @@ impl Registers {
             .for_each(|(register, value)| cpu.set_register(register, value));
         cpu.set_sr(self.integer[SR] as u16 & CONDITION_CODES);
         cpu.set_pc(self.integer[PC]);
-        (0..).zip(self.float).for_each(|(number, value)| cpu.set_float_register(number, value));
-        FLOAT_CONTROL
-            .into_iter()
-            .zip(self.float_control)
-            .for_each(|(register, value)| cpu.set_control(register, value));
+        restore_float(cpu, &self.float, self.float_control);
     }
 }
 

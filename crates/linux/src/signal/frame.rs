@@ -14,7 +14,7 @@ const RETURN: [u16; 4] = [0x7077, 0x4e40, 0, 0];
 /// `moveq #~173,d0; not.b d0; trap #0`
 const REAL_TIME_RETURN: [u16; 4] = [0x7052, 0x4600, 0x4e40, 0];
 const CONTEXT_VERSION: u32 = 2;
-const FLOAT_CONTROL: [Control; 3] = [Control::Fpcr, Control::Fpsr, Control::Fpiar];
+pub const FLOAT_CONTROL: [Control; 3] = [Control::Fpcr, Control::Fpsr, Control::Fpiar];
 /// The first byte of an idle 68040's FSAVE frame. Zero would say that no FPU registers were saved.
 const FLOAT_IDLE: u8 = 0x41;
 
@@ -27,11 +27,11 @@ fn float_state(cpu: &Cpu) -> [u8; 216] {
     std::array::from_fn(|index| if index == 0 && cpu.model().has_fpu() { FLOAT_IDLE } else { 0 })
 }
 
-fn float_registers<const N: usize>(cpu: &Cpu) -> [[u32; 3]; N] {
+pub fn float_registers<const N: usize>(cpu: &Cpu) -> [[u32; 3]; N] {
     std::array::from_fn(|number| cpu.float_register(number as u8))
 }
 
-fn restore_float(cpu: &mut Cpu, registers: &[[u32; 3]], control: [u32; 3]) {
+pub fn restore_float(cpu: &mut Cpu, registers: &[[u32; 3]], control: [u32; 3]) {
     (0..).zip(registers).for_each(|(number, &value)| cpu.set_float_register(number, value));
     FLOAT_CONTROL.into_iter().zip(control).for_each(|(register, value)| cpu.set_control(register, value));
 }

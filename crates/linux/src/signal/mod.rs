@@ -13,7 +13,8 @@ use std::sync::{Arc, Mutex};
 
 pub use actions::{Action, Actions};
 use catch::Inbox;
-pub use catch::{HostAction, block_all, block_for_good, nudge, start};
+pub use catch::{HostAction, block_all, block_for_good, die, nudge, start};
+pub use frame::{FLOAT_CONTROL, float_registers, restore_float};
 pub use info::HostInfo;
 use libc::{SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGSTOP};
 use longword::{Cpu, Remote};
@@ -40,7 +41,7 @@ pub const fn bit(signal: i32) -> u64 {
 }
 
 /// The engine needs these for its own faults, so the host never blocks or ignores them.
-const FAULTS: [i32; 3] = [SIGSEGV, SIGBUS, SIGFPE];
+pub const FAULTS: [i32; 3] = [SIGSEGV, SIGBUS, SIGFPE];
 const FAULT_SET: u64 = bit(SIGSEGV) | bit(SIGBUS) | bit(SIGFPE);
 const UNSTOPPABLE: u64 = bit(SIGKILL) | bit(SIGSTOP);
 
@@ -132,11 +133,6 @@ impl Signals {
     /// Keeps signals away until the run loop next delivers them. Fails with `RESTART` if one came first.
     pub fn hold(&self) -> Result<()> {
         self.set_host_mask(!FAULT_SET).map(|()| self.inbox.ring())
-    }
-
-    /// Blocks everything for good.
-    pub fn close(&self) {
-        block_all();
     }
 
     /// The signals that we have taken from the host and not yet delivered.

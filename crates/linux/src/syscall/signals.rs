@@ -12,7 +12,7 @@ use crate::abi::OldAction;
 use crate::errno::{EINVAL, Result};
 use crate::host::{input, optional, output};
 use crate::process::lock;
-use crate::signal::{Action, HostInfo, SET_BYTES, set_from, set_words};
+use crate::signal::{Action, FAULTS, HostInfo, SET_BYTES, set_from, set_words};
 
 calls! { c;
     29 pause() => suspend(c, c.thread.signals.mask());
@@ -95,8 +95,7 @@ fn exchange(c: &Call, signal: i32, new: Option<Action>) -> Result<Action> {
     let Some(new) = new else { return Ok(old) };
     actions.set(signal, new)?;
     drop(actions);
-    let is_fault = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE].contains(&signal);
-    if is_fault && new.is_handler() && !c.process.watches_faults.swap(true, Relaxed) {
+    if FAULTS.contains(&signal) && new.is_handler() && !c.process.watches_faults.swap(true, Relaxed) {
         c.process.rouse_threads();
     }
     Ok(old)
