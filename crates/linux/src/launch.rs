@@ -11,7 +11,7 @@ use std::sync::Arc;
 use longword::{AddressSpace, Config, Model, Register};
 
 use crate::load::{Cause, Error, Program};
-use crate::memory::Memory;
+use crate::memory::{Memory, PAGE};
 use crate::process::Process;
 use crate::sysroot::Sysroot;
 use crate::thread::{self, Thread};
@@ -30,7 +30,7 @@ pub struct Launch {
     /// The folder in which absolute paths are looked for first. With none, a program whose dynamic loader
     /// the host lacks gets `/usr/m68k-linux-gnu`.
     pub sysroot: Option<PathBuf>,
-    /// The settings of each thread's CPU.
+    /// The settings of each thread's CPU. Addresses have 32 bits whatever it says.
     pub config: Config,
     /// The arguments, name first, with which the current executable runs another m68k program when the
     /// guest calls `execve`. They are followed by `-L`, `-E` and `-0` options, `--`, the program and its
@@ -104,6 +104,12 @@ impl Launch {
     }
 
     fn start(mut self, program: Program) -> Result<Infallible, Cause> {
+        if host::page_bytes() != PAGE.into() {
+            let cause = io::Error::other("the host's pages are not of 4 KiB");
+            return Err(Cause::Host("run Linux programs".into(), cause));
+        }
+        // A process lies far above the 16 MiB of a 68000.
+        self.config = self.config.addresses_of_24_bits(false);
         profile::start(&mut self)
             .map_err(|(path, error)| Cause::Host(format!("write {}", path.display()), error))?;
         let no_room = |error| Cause::Host("set up the engine".into(), io::Error::other(error));
@@ -117,6 +123,7 @@ impl Launch {
         let connection = self.gdb_port.map(gdb::accept).transpose().map_err(no_gdb)?;
         let process = Process::new(Self { arguments, ..self }, path, sysroot, memory, image);
         inheritance::restore();
+        abort_on_panic();
         let (mut actions, mask) = signal::start(process.launch.stats || connection.is_some());
         let debuggee = connection.map(|stream| gdb::serve(process, stream)).transpose().map_err(no_gdb)?;
         if debuggee.is_some() {
@@ -136,4 +143,13 @@ impl Launch {
             _ = host::call(libc::SYS_exit, &[status as host::Word]);
         }
     }
+}
+
+/// A thread that unwound would leave the others waiting for it for ever.
+fn abort_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        signal::die(libc::SIGABRT)
+    }));
 }

@@ -54,6 +54,11 @@ pub fn run(arguments: &Arguments) -> Failure {
         text.as_encoded_bytes().split(|&byte| byte == b'=').next()
     }
     let (options, mut launch) = (&arguments.linux, longword_linux::Launch::new(arguments.program()));
+    if let Some(Err(failure)) =
+        options.hot_code.as_ref().map(|file| crate::output::keep_source(arguments.program(), file))
+    {
+        return failure;
+    }
     launch.arguments.clone_from(&arguments.command);
     if let Some(name) = &options.name {
         launch.arguments[0].clone_from(name);

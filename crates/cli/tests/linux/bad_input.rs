@@ -28,6 +28,26 @@ fn the_exit_status_is_the_guests() {
 }
 
 #[test]
+fn a_process_has_32_bit_addresses_on_every_model() {
+    let folder = Folder::new();
+    folder.write("good", bare_program(&EXIT_42));
+    for (model, engine) in
+        ["68000", "68010"].into_iter().flat_map(|model| ENGINES.map(|engine| (model, engine)))
+    {
+        let status =
+            bounded(LONGWORD, &folder).args(["run", "--cpu", model, engine, "good"]).status().unwrap();
+        assert_eq!(status.code(), Some(42), "{model} with {engine}");
+    }
+}
+
+#[test]
+fn the_listing_of_hot_code_does_not_replace_the_program() {
+    let message =
+        Folder::new().write("good", bare_program(&EXIT_42)).fail(&["run", "--hot-code", "good", "good"]);
+    assert_eq!(message, "longword: good: the output would overwrite its source\n");
+}
+
+#[test]
 fn a_file_cut_short_anywhere_is_refused() {
     let whole = bare_program(&EXIT_42);
     for length in 0..whole.len() {

@@ -59,6 +59,17 @@ fn a_missing_loader_or_library_is_named_with_the_paths_tried() {
 
 #[test]
 #[ignore = "needs gcc-m68k-linux-gnu"]
+fn a_loader_for_another_machine_is_named() {
+    let folder = folder_with("echo.c", &[]);
+    fs::create_dir(folder.path("lib")).unwrap();
+    symlink(LONGWORD, folder.path("lib/ld.so.1")).unwrap();
+    let message = folder.fail(&["run", "-L", ".", "program"]);
+    assert!(message.starts_with("longword: program: its dynamic loader /"), "{message}");
+    assert!(message.contains("/lib/ld.so.1: an ELF file for "), "{message}");
+}
+
+#[test]
+#[ignore = "needs gcc-m68k-linux-gnu"]
 fn strace_shows_calls_with_their_arguments_and_results() {
     let output =
         folder_with("echo.c", &[]).command(&["run", "--strace", "program"]).env_clear().output().unwrap();

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::errno::{E2BIG, EACCES, ELOOP, ENOENT, ENOEXEC, Errno};
+use crate::errno::{E2BIG, EACCES, ELIBBAD, ELOOP, ENOENT, ENOEXEC, Errno};
 
 /// Why a program could not be started. It displays as one line that names the file.
 #[derive(Debug)]
 pub struct Error {
     program: PathBuf,
-    /// The script's interpreter or the dynamic loader, if the cause lies there.
+    /// The script's interpreter, if the cause lies there.
     interpreter: Option<PathBuf>,
-    pub(crate) cause: Cause,
+    cause: Cause,
 }
 
 #[derive(Debug)]
@@ -25,6 +25,7 @@ pub enum Cause {
     NoLoader {
         tried: Vec<PathBuf>,
     },
+    BadLoader(PathBuf, Box<Cause>),
     ScriptsTooDeep,
     ArgumentsTooLong,
     /// What was being done on the host, and how it failed.
@@ -41,9 +42,12 @@ impl Error {
         self.interpreter.is_some() && self.is_foreign()
     }
 
-    /// Whether the host might know how to run the file.
+    /// Whether the host might know how to run the file. It can run one that we may not read.
     pub(crate) fn is_foreign(&self) -> bool {
-        matches!(self.cause, Cause::NotElf | Cause::OtherMachine(_))
+        match &self.cause {
+            Cause::Io(error) => error.kind() == io::ErrorKind::PermissionDenied,
+            cause => matches!(cause, Cause::NotElf | Cause::OtherMachine(_)),
+        }
     }
 
     /// What `execve` answers.
@@ -52,6 +56,7 @@ impl Error {
             Cause::Io(error) | Cause::Host(_, error) => error.into(),
             Cause::NotRegular => EACCES,
             Cause::NoLoader { .. } => ENOENT,
+            Cause::BadLoader(..) => ELIBBAD,
             Cause::ScriptsTooDeep => ELOOP,
             Cause::ArgumentsTooLong => E2BIG,
             Cause::NotElf | Cause::OtherMachine(_) | Cause::CutShort(_) | Cause::Malformed(_) => ENOEXEC,
@@ -65,7 +70,13 @@ impl fmt::Display for Error {
         if let Some(interpreter) = &self.interpreter {
             write!(f, "its interpreter {}: ", interpreter.display())?;
         }
-        match &self.cause {
+        self.cause.fmt(f)
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
             Cause::Io(error) => error.fmt(f),
             Cause::NotRegular => f.write_str("not a regular file"),
             Cause::NotElf => f.write_str("not an ELF file"),
@@ -79,6 +90,7 @@ impl fmt::Display for Error {
                 let tried: Vec<_> = tried.iter().map(|path| path.display().to_string()).collect();
                 write!(f, "no dynamic loader at {}; name the guest's root folder with -L", tried.join(" or "))
             }
+            Cause::BadLoader(path, cause) => write!(f, "its dynamic loader {}: {cause}", path.display()),
             Cause::ScriptsTooDeep => f.write_str("too many scripts name one another as interpreters"),
             Cause::ArgumentsTooLong => f.write_str("the arguments and environment do not fit on the stack"),
             Cause::Host(action, error) => write!(f, "cannot {action}: {error}"),

@@ -65,8 +65,8 @@ impl Program {
             }
             if !head.starts_with(b"#!") {
                 let elf = Elf::read(file, &head).map_err(failure)?;
-                let loader =
-                    elf.loader.as_ref().map(|loader| find_loader(path, loader, &mut sysroot)).transpose()?;
+                let loader = elf.loader.as_ref().map(|loader| find_loader(loader, &mut sysroot));
+                let loader = loader.transpose().map_err(failure)?;
                 return Ok(Self { path: current, arguments, sysroot, elf, loader });
             }
             let line = script::interpreter(&head).map_err(failure)?;
@@ -96,7 +96,7 @@ impl Program {
 }
 
 /// With no sysroot named, a loader that the host lacks brings in the cross compiler's.
-fn find_loader(program: &Path, name: &Path, sysroot: &mut Sysroot) -> Result<Elf, Error> {
+fn find_loader(name: &Path, sysroot: &mut Sysroot) -> Result<Elf, Cause> {
     let read = |path: &Path| open(path).and_then(|(file, head)| Elf::read(file, &head));
     if sysroot.0.is_none() {
         if let Ok(loader) = read(name) {
@@ -107,10 +107,9 @@ fn find_loader(program: &Path, name: &Path, sysroot: &mut Sysroot) -> Result<Elf
     let path = sysroot.resolve(name);
     read(&path).map_err(|cause| match cause {
         Cause::Io(error) if error.kind() == std::io::ErrorKind::NotFound => {
-            let tried = sysroot.inside(name).into_iter().chain([name.into()]).collect();
-            Error::new(program, None, Cause::NoLoader { tried })
+            Cause::NoLoader { tried: sysroot.inside(name).into_iter().chain([name.into()]).collect() }
         }
-        cause => Error::new(program, Some(&path), cause),
+        cause => Cause::BadLoader(path, cause.into()),
     })
 }
 
