@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use longword_isa::{Base, Decoded, Indexed, Model, Op, Operand, decode};
-use object::read::elf::{ElfFile32, ProgramHeader, SectionHeader};
+use object::read::elf::{ElfFile32, ElfSymbolTable32, ProgramHeader, SectionHeader};
 use object::{
-    BigEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget,
-    SymbolKind, elf,
+    BigEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, Relocation,
+    RelocationTarget, SymbolKind, elf,
 };
 
 type File<'a> = ElfFile32<'a, BigEndian>;
@@ -15,6 +15,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Between them these have every instruction.
 const MODELS: [Model; 3] = [Model::M68040, Model::M68030, Model::M68020];
+/// How many times longer than their file all its names may be, counting each use of one.
+const MAX_NAME_RATIO: usize = 64;
 
 pub struct Image<'a> {
     pub kind: &'static str,
@@ -70,6 +72,7 @@ impl<'a> Image<'a> {
 
     fn parse(bytes: &'a [u8]) -> Result<Self> {
         let file = File::parse(bytes)?;
+        check_proportions(&file)?;
         let kind = match file.kind() {
             ObjectKind::Relocatable => "object file",
             ObjectKind::Executable => "executable",
@@ -182,6 +185,45 @@ impl<'a> Section<'a> {
     }
 }
 
+/// Sections or names that share their bytes could take time and memory as the square of the file's size.
+fn check_proportions(file: &File) -> Result<()> {
+    let size = file.data().len();
+    let tables = (file.elf_section_table().iter())
+        .filter(|header| matches!(header.sh_type(BigEndian), elf::SHT_REL | elf::SHT_RELA | elf::SHT_CREL));
+    if tables.map(|header| u64::from(header.sh_size(BigEndian))).sum::<u64>() > size as u64 {
+        return Err("its sections overlap".into());
+    }
+    let target = |table: Option<ElfSymbolTable32<'_, '_, BigEndian>>, (_, relocation): (u64, Relocation)| {
+        let RelocationTarget::Symbol(index) = relocation.target() else { return None };
+        Some(symbol_name(file, &table?.symbol_by_index(index).ok()?).map(<[u8]>::len))
+    };
+    let sections = file.sections().map(|section| section.name_bytes().ok().map(<[u8]>::len));
+    let symbols = (file.symbols().chain(file.dynamic_symbols()))
+        .map(|symbol| symbol.name_bytes().ok().map(<[u8]>::len));
+    let relocations = (file.sections().flat_map(|section| section.relocations()))
+        .filter_map(|relocation| target(file.symbol_table(), relocation));
+    let slots = (file.dynamic_relocations().into_iter().flatten())
+        .filter_map(|relocation| target(file.dynamic_symbol_table(), relocation));
+    // The search for a name that has no end may have crossed the whole file.
+    let mut lengths =
+        sections.chain(symbols).chain(relocations).chain(slots).map(|length| length.unwrap_or(size));
+    match lengths.try_fold(size * MAX_NAME_RATIO, usize::checked_sub) {
+        Some(_) => Ok(()),
+        None => Err(format!("its names come to more than {MAX_NAME_RATIO} times its size").into()),
+    }
+}
+
+/// A symbol that stands for a section goes by the section's name.
+fn symbol_name<'a, 's>(file: &File<'a>, symbol: &impl ObjectSymbol<'s>) -> Option<&'s [u8]>
+where
+    'a: 's,
+{
+    match symbol.kind() {
+        SymbolKind::Section => file.section_by_index(symbol.section_index()?).ok()?.name_bytes().ok(),
+        _ => symbol.name_bytes().ok(),
+    }
+}
+
 fn loaded_sections<'a>(file: &File<'a>) -> Result<Vec<Section<'a>>> {
     let mut sections = BTreeMap::new();
     for section in file.sections() {
@@ -192,12 +234,8 @@ fn loaded_sections<'a>(file: &File<'a>) -> Result<Vec<Section<'a>>> {
         let relocations = section.relocations().filter(|_| file.kind() == ObjectKind::Relocatable);
         let relocations = relocations.filter_map(|(offset, relocation)| {
             let RelocationTarget::Symbol(index) = relocation.target() else { return None };
-            let symbol = file.symbol_by_index(index).ok()?;
-            let name = match symbol.kind() {
-                SymbolKind::Section => file.section_by_index(symbol.section_index()?).ok()?.name_bytes(),
-                _ => symbol.name_bytes(),
-            };
-            Some((offset as u32, (String::from_utf8_lossy(name.ok()?), relocation.addend())))
+            let name = symbol_name(file, &file.symbol_by_index(index).ok()?)?;
+            Some((offset as u32, (String::from_utf8_lossy(name), relocation.addend())))
         });
         let found = Section {
             name: String::from_utf8_lossy(section.name_bytes()?),

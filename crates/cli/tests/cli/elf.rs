@@ -50,6 +50,27 @@ fn a_foreign_or_damaged_elf_file_is_refused() {
 }
 
 #[test]
+fn a_file_whose_symbols_all_share_one_long_name_is_refused() {
+    const COUNT: u32 = 1000;
+    let mut bytes = bare_executable(&[]);
+    let (start, size) = (bytes.len() as u32, 16 * COUNT);
+    let longs = |longs: &[u32]| longs.iter().flat_map(|long| long.to_be_bytes()).collect::<Vec<_>>();
+    bytes.extend(longs(&[1, 0, 0, 0]).repeat(COUNT as usize));
+    bytes.extend([&[0][..], &vec![b'x'; size as usize - 2], &[0]].concat());
+    let [symbols, strings] =
+        [[0, 2, 0, 0, start, size, 2, 0, 4, 16], [0, 3, 0, 0, start + size, size, 0, 0, 1, 0]];
+    bytes.extend(longs([[0; 10], symbols, strings].as_flattened()));
+    // Where the section headers are; their size and number, and which has their names.
+    bytes[32..36].copy_from_slice(&(start + 2 * size).to_be_bytes());
+    bytes[46..52].copy_from_slice(&[0, 40, 0, 3, 0, 2]);
+    let message = Folder::new().write("long", bytes).fail(&["inspect", "long"]);
+    assert_eq!(
+        message,
+        "longword: long: a damaged ELF file: its names come to more than 64 times its size\n"
+    );
+}
+
+#[test]
 #[ignore = "needs gcc-m68k-linux-gnu"]
 fn compiled_code_is_shown_with_its_symbols_and_relocations() {
     let folder = Folder::new();
