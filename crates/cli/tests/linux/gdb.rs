@@ -95,7 +95,7 @@ fn gdb_breaks_steps_and_changes_registers_and_memory() {
 fn gdb_interrupts_a_tight_loop_and_a_call_that_blocks() {
     let steps = [
         ("continue", "received signal SIGINT"),
-        ("thread apply all backtrace", "pause"),
+        ("thread apply all backtrace", "overfill"),
         ("set variable spinning = 0", ""),
         ("detach", "detached"),
     ];

@@ -1,7 +1,7 @@
 #include "show.h"
 
 volatile int spinning = 1, *nowhere;
-int total;
+int total, ends[2];
 
 int add(int amount) {
     total += amount;
@@ -17,6 +17,12 @@ long work(void) {
     return 0;
 }
 
+/* Once a byte has come through, this is in a call that cannot finish. */
+void overfill(void) {
+    static char bytes[1 << 21];
+    write(ends[1], bytes, sizeof bytes);
+}
+
 void caught(int signal) { dprintf(1, "caught %d\n", signal); }
 
 int main(int count, char **arguments) {
@@ -28,7 +34,9 @@ int main(int count, char **arguments) {
     case 'i':
         /* The connection is none of the guest's descriptors. */
         closefrom(3);
-        start(pause, 0);
+        pipe(ends);
+        start(overfill, 0);
+        read(ends[0], &(char){0}, 1);
         for (int round = 0; round < 1000; round++) add(1);
         dprintf(1, "spinning\n");
         while (spinning) {}
