@@ -12,7 +12,7 @@ pub const MAX_SOURCE_BYTES: usize = 256 << 20;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-/// A named text. A leading byte-order mark is dropped; line ends (LF or CRLF) are left as they are.
+/// A named text. A leading byte-order mark is dropped; line ends (LF, CRLF or CR) are left as they are.
 #[derive(Clone, Debug)]
 pub struct Source {
     name: String,
@@ -120,9 +120,12 @@ impl Source {
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            [0].into_iter()
-                .chain(self.text.match_indices('\n').map(|(offset, _)| offset as u32 + 1))
-                .collect()
+            // A CRLF that has been converted twice is still one line end.
+            let is_last = |&at: &usize| {
+                !matches!(self.text.as_bytes()[at..], [b'\r', b'\n', ..] | [b'\r', b'\r', b'\n', ..])
+            };
+            let ends = self.text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'\n' | b'\r'));
+            [0].into_iter().chain(ends.map(|(at, _)| at).filter(is_last).map(|at| at as u32 + 1)).collect()
         })
     }
 }

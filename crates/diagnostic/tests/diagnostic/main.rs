@@ -20,6 +20,14 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 }
 
 #[test]
+fn every_kind_of_line_end_counts_once() {
+    for end in ["\n", "\r\n", "\r", "\r\r\n"] {
+        let text = ["one", "", "two"].join(end);
+        assert_eq!(render(&text, text.len() - 3..text.len()), render("one\n\ntwo", 5..8), "{end:?}");
+    }
+}
+
+#[test]
 fn an_error_at_the_end_is_shown_after_the_last_word() {
     assert!(render("(one\n\n", Span::at(6)).ends_with("1 | (one\n  |     ^"));
 }
