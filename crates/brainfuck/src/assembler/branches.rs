@@ -52,9 +52,12 @@ impl Emitter {
     /// Tests whether any pair differs. Each adds at most 1 to the flag, which must not wrap at 8 bits.
     fn test_each(&mut self, flag: Cell, pairs: Vec<(Operand, Operand)>) -> Checked {
         match pairs[..] {
-            [(only, Operand::Number(0))] => self.accumulate(flag, only, 1),
+            [(only @ (Operand::Kept(_) | Operand::Taken(_)), Operand::Number(0))] => {
+                self.accumulate(flag, only, 1)
+            }
             _ if pairs.len() > 255 => Err("a condition can test at most 255 cells".into()),
             _ => pairs.into_iter().try_for_each(|pair| match pair {
+                (Operand::Number(left), Operand::Number(right)) => self.add(flag, (left != right).into()),
                 (left, Operand::Number(0)) => self.count_if(flag, &left.into()),
                 (left, right) => self.count_difference(flag, left, right),
             }),

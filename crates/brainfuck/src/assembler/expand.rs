@@ -48,7 +48,8 @@ impl<'a> Expander<'a> {
 
     pub fn enter(&mut self, scope: ScopeId, parameters: &[&'a str], arguments: Vec<Value<'a>>) -> Checked {
         if parameters.len() != arguments.len() {
-            return Err(format!("expected {} arguments, not {}", parameters.len(), arguments.len()));
+            let plural = if parameters.len() == 1 { "" } else { "s" };
+            return Err(format!("expected {} argument{plural}, not {}", parameters.len(), arguments.len()));
         }
         self.scopes.enter(scope);
         parameters.iter().zip(arguments).try_for_each(|(name, value)| self.scopes.define(name, value))

@@ -202,6 +202,8 @@ impl<'a> Parser<'a> {
             Action::Output(self.expression()?)
         } else if self.eat("assert") {
             Action::Assert(self.expression()?)
+        } else if self.sees("else") {
+            return Err(Error::new(self.site(), "`else` belongs on the line of the `}` that ends its `if`"));
         } else {
             self.call_or_assignment()?
         })

@@ -1,5 +1,6 @@
 //! How cells, records and arrays lie on the tape.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -19,7 +20,8 @@ pub struct Shape<'a> {
 #[derive(Clone)]
 enum Parts<'a> {
     None,
-    Fields(Rc<[(&'a str, Shape<'a>)]>),
+    /// Each with its offset.
+    Fields(Rc<HashMap<&'a str, (i64, Shape<'a>)>>),
     /// An endless array has no length.
     Elements {
         element: Rc<Shape<'a>>,
@@ -32,17 +34,18 @@ impl<'a> Shape<'a> {
     pub const CELL: Self = Self { size: 1, depth: 0, parts: Parts::None };
 
     pub fn record(fields: Vec<(&'a str, Self)>) -> Checked<Self> {
-        let mut names: Vec<_> = fields.iter().map(|(name, _)| name).collect();
-        names.sort();
-        if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
-            return Err(format!("there are two fields named `{}`", pair[0]));
+        let (mut size, mut depth, mut by_name) = (0, 0, HashMap::new());
+        for (name, shape) in fields {
+            if shape.is_endless() {
+                return Err("a record cannot hold an endless array".into());
+            }
+            let offset = size;
+            (size, depth) = (size + shape.size, depth.max(shape.depth));
+            if by_name.insert(name, (offset, shape)).is_some() {
+                return Err(format!("there are two fields named `{name}`"));
+            }
         }
-        if fields.iter().any(|(_, shape)| shape.is_endless()) {
-            return Err("a record cannot hold an endless array".into());
-        }
-        let size = fields.iter().map(|(_, shape)| shape.size).sum();
-        let depth = fields.iter().map(|(_, shape)| shape.depth).max().unwrap_or(0);
-        Self::checked(size, depth, Parts::Fields(fields.into()))
+        Self::checked(size, depth, Parts::Fields(by_name.into()))
     }
 
     pub fn array(element: Self, length: Option<i64>, reversed: bool) -> Checked<Self> {
@@ -79,14 +82,8 @@ impl<'a> Place<'a> {
 
     pub fn field(&self, name: &str) -> Checked<Self> {
         let Parts::Fields(fields) = &self.shape.parts else { return Err("this is not a record".into()) };
-        let mut offset = 0;
-        for (field, shape) in fields.iter() {
-            if *field == name {
-                return Ok(self.part(offset, shape));
-            }
-            offset += shape.size;
-        }
-        Err(format!("this record has no field `{name}`"))
+        let (offset, shape) = fields.get(name).ok_or_else(|| format!("this record has no field `{name}`"))?;
+        Ok(self.part(*offset, shape))
     }
 
     /// An index may lie outside the array, as it must while the pointer is adrift. The emitter checks it.

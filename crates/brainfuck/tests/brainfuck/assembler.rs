@@ -46,7 +46,7 @@ fn assignment_copies_unless_it_takes() {
 #[test]
 fn conditions_agree_with_the_host_and_keep_their_cells() {
     type Truth = fn(u8, u8) -> bool;
-    let conditions: [(&str, Truth); 9] = [
+    let conditions: [(&str, Truth); 12] = [
         ("x", |x, _| x != 0),
         ("!x", |x, _| x == 0),
         ("x == y", |x, y| x == y),
@@ -56,6 +56,9 @@ fn conditions_agree_with_the_host_and_keep_their_cells() {
         ("x && !y", |x, y| x != 0 && y == 0),
         ("x || y == 1", |x, y| x != 0 || y == 1),
         ("!(x == 1 || y) && 1", |x, y| x != 1 && y == 0),
+        ("x && 256", |x, _| x != 0),
+        ("x || -1", |_, _| true),
+        ("[x, 256] == [1, 512]", |_, _| false),
     ];
     for (condition, truth) in conditions {
         let text =
