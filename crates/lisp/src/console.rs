@@ -5,6 +5,9 @@ use std::io::{self, BufRead, Read, Write};
 
 use longword_diagnostic::{MAX_SOURCE_BYTES, printable};
 
+/// An error may print a list of any size, and a message is held until it is whole.
+const MAX_MESSAGE_BYTES: usize = 4096;
+
 /// Why a runtime is reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Awaiting {
@@ -18,6 +21,7 @@ pub enum Awaiting {
 
 /// What a runtime is printing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Channel {
     /// What `p` prints.
     Output,
@@ -126,7 +130,12 @@ impl Console for Batch<'_> {
             return self.output.write_all(bytes);
         }
         for &byte in bytes {
-            if byte == b'\n' { self.report()? } else { self.message.push(byte) }
+            match (byte, self.message.len()) {
+                (b'\n', _) => self.report()?,
+                (_, ..MAX_MESSAGE_BYTES) => self.message.push(byte),
+                (_, MAX_MESSAGE_BYTES) => self.message.extend(b"..."),
+                _ => {}
+            }
         }
         Ok(())
     }

@@ -54,7 +54,7 @@ impl Zozotez {
     }
 
     /// The cons cells that the heap on `tape` has grown to.
-    pub fn heap_cells(&self, tape: &dyn Tape) -> usize {
+    fn heap_cells(&self, tape: &dyn Tape) -> usize {
         tape.cell(self.place("extent").start) as usize * self.constant("PAGE")
     }
 

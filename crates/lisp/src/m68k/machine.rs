@@ -93,7 +93,7 @@ impl<'c> Machine<'c> {
 
     /// The symbol with this name.
     pub fn intern(&mut self, name: &[u8]) -> Result<u32, Error> {
-        const FULL: Error = Error::TooLarge("many symbols");
+        const FULL: Error = Error::TooLarge("1,048,576 symbols, with 16 MiB of names");
         self.cpu.write(self.cpu.read_long(self.places.names_end)?, name).or(Err(FULL))?;
         match self.call_quietly(self.places.intern, name.len() as u32)? {
             Ending::Returned(symbol) => Ok(symbol),

@@ -93,8 +93,8 @@ pub enum Error {
     /// A file holds code or data that the compiler does not make.
     #[error("the file is damaged: {0}")]
     Damaged(&'static str),
-    /// There is more of something than the runtime has room for.
-    #[error("the program has too {0}")]
+    /// There is more of something than the runtime has room for. The text gives the limit.
+    #[error("the program passes the limit of {0}")]
     TooLarge(&'static str),
     /// Loaded code went astray, or the CPU was stopped from outside.
     #[error("the runtime stopped: {0}")]

@@ -3,9 +3,9 @@
 use std::io;
 
 use longword_brainfuck::{Dialect, RunError};
-use longword_lisp::Batch;
+use longword_lisp::{Batch, m68k};
 
-use crate::support::ON_BRAINFUCK;
+use crate::support::{ON_BRAINFUCK, cpu};
 
 /// The output and the errors.
 fn run(program: &[u8], data: &str) -> Result<[String; 2], RunError> {
@@ -29,6 +29,18 @@ fn an_error_is_kept_apart_and_names_the_line_on_which_its_form_began() {
 #[test]
 fn a_name_in_an_error_cannot_drive_the_terminal() {
     assert_eq!(run(b"\x1b[2J", "").unwrap()[1], "f.lisp:1: error: unbound name: ␛[2J\n");
+}
+
+#[test]
+fn a_long_message_is_cut_short() {
+    let program = "(: 'f (\\ (x) (c x x)))\n(+ (f (f (f (f (f (f (f (f (f (f 'leaf)))))))))))\nx\n";
+    let (mut output, mut errors) = (io::sink(), Vec::new());
+    let mut console = Batch::new("f.lisp", program.as_bytes(), &mut output, &mut errors);
+    m68k::run(&mut cpu(), m68k::Switches::default(), &mut console).unwrap();
+    drop(console);
+    let errors = String::from_utf8(errors).unwrap();
+    let (long, next) = errors.split_once("...\n").unwrap();
+    assert_eq!((long.len(), next), ("f.lisp:2: ".len() + 4096, "f.lisp:3: error: unbound name: x\n"));
 }
 
 #[test]

@@ -43,6 +43,14 @@ fn compiling_runs_nothing_and_always_gives_the_same_bytes() {
 }
 
 #[test]
+fn text_that_the_reader_refuses_is_shown_on_its_line_whatever_the_line_ends() {
+    for end in ["\n", "\r\n", "\r"] {
+        let report = compile(&["(p 1)", "", "(p . . 2)", "(p 3)"].join(end)).unwrap_err().to_string();
+        assert!(report.contains("test.lisp:3:1") && report.contains("3 | (p . . 2)\n"), "{report}");
+    }
+}
+
+#[test]
 fn joined_files_load_in_turn() {
     let parts = ["(: 'f (\\ (x) (g x)))", "", "(: 'g (\\ (y) (c x y)))\n(p (f (r)))", "1\n(p 'end)"];
     let file = parts.map(|part| compile(part).unwrap()).concat();

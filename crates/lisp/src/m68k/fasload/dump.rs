@@ -6,14 +6,13 @@ use longword::{Cpu, Model};
 use longword_diagnostic::{Diagnostic, Source, Span};
 use longword_fasl::{Code, Dialect, Dumper, Heap, Home, Value};
 
-use super::{CODE_FORMAT, DEFINE, SOURCE, unit};
+use super::{CODE_FORMAT, DEFINE, SOURCE, TOO_MUCH_CODE, unit};
 use crate::m68k::compile::{Names, compile_form};
 use crate::m68k::layout::{AWAITING_FORM, CODE, MACROS, NIL, PAIRS, UNBOUND};
 use crate::m68k::machine::{Ending, Machine};
 use crate::m68k::{Error, Switches};
 use crate::{Awaiting, Batch, Channel, Console};
 
-const TOO_MUCH_CODE: Error = Error::TooLarge("much code in one form");
 /// After this many errors the text is taken for something other than Lisp.
 const MAX_ERRORS: usize = 100;
 

@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use longword_fasl::{Heap, Home, Object, Value};
 use rustc_hash::FxHashMap;
 
+use super::TOO_MUCH_CODE;
 use super::unit::Unit;
 use crate::m68k::Error;
 use crate::m68k::layout::{CELL_BYTES, CODE, HEAP, MACROS, MAX_NUMBER, NIL, PAIRS, UNBOUND};
@@ -44,7 +45,7 @@ impl<'h> Linker<'h> {
 
         let (start, mut code) = (self.next_code, unit.instructions.to_vec());
         if code.len() > (MACROS - start) as usize {
-            return Err(Error::TooLarge("much code"));
+            return Err(TOO_MUCH_CODE);
         }
         self.next_code += (code.len() as u32).next_multiple_of(4);
         for &(offset, object) in &unit.relocations {
@@ -62,7 +63,7 @@ impl<'h> Linker<'h> {
     pub fn cell(&mut self, machine: &mut Machine, car: u32, cdr: u32) -> Result<u32, Error> {
         let cell = self.next_cell;
         if cell == HEAP {
-            return Err(Error::TooLarge("many constants"));
+            return Err(Error::TooLarge("12,582,912 cons cells of loaded forms"));
         }
         self.next_cell += CELL_BYTES;
         machine.areas.provide_cells(machine.cpu, self.next_cell)?;

@@ -32,7 +32,6 @@ pub struct StoredCode<'f> {
     pub name: Value,
 }
 
-#[derive(Default)]
 pub struct Steps<'f> {
     file: &'f [u8],
     pub steps: Vec<Step>,
@@ -41,13 +40,16 @@ pub struct Steps<'f> {
     pub sources: Vec<String>,
     /// Of the steps to come.
     lines: std::vec::IntoIter<usize>,
-    keywords: Option<[Value; 2]>,
+    source_keyword: Value,
+    define_keyword: Value,
 }
 
 impl<'f> Steps<'f> {
     pub fn read(file: &'f [u8], heap: &mut Heap) -> Result<Self, LoadError> {
-        let keywords = Some([SOURCE, DEFINE].map(|name| heap.symbol(Home::KEYWORD, name)));
-        let mut steps = Self { file, keywords, ..Self::default() };
+        let [source_keyword, define_keyword] = [SOURCE, DEFINE].map(|name| heap.symbol(Home::KEYWORD, name));
+        let (steps, codes, constants, sources, lines) = Default::default();
+        let mut steps =
+            Self { file, steps, codes, constants, sources, lines, source_keyword, define_keyword };
         longword_fasl::load(file, None, heap, &mut steps)?;
         Ok(steps)
     }
@@ -103,12 +105,12 @@ impl Lisp for Steps<'_> {
             Object::Foreign(index) => Ok(index as usize),
             _ => Err(NOT_OURS),
         };
-        match (self.keywords, arguments) {
-            (_, []) => self.add(Action::Execute(code(function)?)),
-            (Some([source, _]), &[name, lines]) if function == source => {
+        match *arguments {
+            [] => self.add(Action::Execute(code(function)?)),
+            [name, lines] if function == self.source_keyword => {
                 self.start_source(heap, name, lines).ok_or(NOT_OURS)?;
             }
-            (Some([_, define]), &[unit, set, quote, name, lambda]) if function == define => {
+            [unit, set, quote, name, lambda] if function == self.define_keyword => {
                 self.add(Action::Define(code(unit)?, [set, quote, name, lambda]));
             }
             _ => return Err(NOT_OURS.into()),
