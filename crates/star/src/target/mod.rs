@@ -5,7 +5,11 @@
 //! Registers that its [`Machine`] does not list are its own work registers, as is the result register;
 //! it changes no other unless it is told to, or makes a call.
 
+pub mod bare;
 pub mod m68k;
+pub mod pdp10;
+pub mod pdp11;
+pub mod s360;
 
 use crate::program::{Datum, Index, Label, Line, Operator, Part, Passing, Service, SymbolId, Test};
 use crate::switches::Switches;
@@ -205,8 +209,3 @@ impl From<Register> for Operand {
         Self::Place(Place::Register(register))
     }
 }
-
-pub mod bare;
-pub mod pdp10;
-pub mod pdp11;
-pub mod s360;

@@ -83,3 +83,12 @@ fn a_module_that_takes_a_name_of_the_library_does_not_capture_the_calls_of_anoth
     let loader = Loader::default().supply("other", compile("seven: BEGIN\nCALLS put_number(7)\nFINISH"));
     assert_eq!(run(loader, main, "").1, "7");
 }
+
+#[test]
+fn assembly_text_keeps_names_apart_from_registers() {
+    let text = "BASE d0, SP\npc: BEGIN\nDO d0 <- SP\nFINISH";
+    let assembly = Compiler::new().assembly(&[Source::new("a.star", text).unwrap()]).unwrap();
+    for part in ["\n.pc:", "move.l (.SP),(.d0)", "\n.d0:"] {
+        assert!(assembly.contains(part), "{assembly}");
+    }
+}

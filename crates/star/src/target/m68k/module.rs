@@ -191,7 +191,16 @@ fn assembly_name(program: &Program, id: SymbolId) -> String {
     match symbol.contents {
         Contents::String(_) => format!(".S{}", id.0),
         Contents::Storage { .. } if !symbol.public => format!("{}.{}", symbol.name, id.0),
+        _ if is_register(&symbol.name) => format!(".{}", symbol.name),
         _ => symbol.name.clone(),
+    }
+}
+
+/// Whether an assembler would take `name` for a register.
+fn is_register(name: &str) -> bool {
+    match name.to_ascii_lowercase().as_bytes() {
+        [b'd' | b'a', b'0'..=b'7'] | [b'f', b'p', b'0'..=b'7'] => true,
+        other => matches!(other, b"sp" | b"fp" | b"pc" | b"sr" | b"ccr" | b"usp"),
     }
 }
 
