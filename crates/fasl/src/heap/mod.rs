@@ -128,7 +128,7 @@ impl Heap {
     }
 
     /// The bytes that its objects take.
-    pub fn footprint(&self) -> usize {
+    pub(crate) fn footprint(&self) -> usize {
         size_of_val(&self.conses[..])
             + size_of_val(&self.nodes[..])
             + size_of_val(&self.items[..])

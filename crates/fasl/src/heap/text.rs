@@ -10,11 +10,6 @@ impl<'h> Text<'h> {
         self.0
     }
 
-    /// One byte for each character, if all of them fit.
-    pub fn to_latin1(self) -> Option<Vec<u8>> {
-        self.0.iter().map(|&unit| u8::try_from(unit).ok()).collect()
-    }
-
     /// The characters, with `None` for a lone surrogate.
     pub(crate) fn chars(self) -> impl Iterator<Item = Option<char>> {
         char::decode_utf16(self.0.iter().copied()).map(Result::ok)
