@@ -41,10 +41,14 @@ optimisations! {
     LazyOffsets "lazy-offsets",
     /// Copies from memory to memory, and tests for equality, do not swap bytes.
     LazySwaps "lazy-swaps",
+    /// A value that was just stored, or that a register in memory was just seen to have, is not loaded again.
+    Forwarding "forwarding",
     /// Many blocks are translated together.
     Regions "regions",
     /// A region leaves out the code that has never run.
     Pruning "pruning",
+    /// With pruning, the path that a branch has usually taken runs straight on.
+    Layout "layout",
     /// Short subroutines that call nothing become part of their caller's region.
     Inlining "inlining",
     /// An indirect call that has had one target becomes a check and a direct call.

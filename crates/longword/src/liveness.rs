@@ -11,6 +11,8 @@ use crate::{Config, Optimisation};
 /// How many instructions past the edge of a translation are searched for one that overwrites a flag.
 /// The run loop executes as many before it shows the flags to anyone.
 pub(crate) const LOOKAHEAD: u8 = 4;
+/// How many [`live_by_search`] looks at.
+const SEARCH_LIMIT: u8 = 48;
 
 fn touches_memory(decoded: &Decoded) -> bool {
     let instruction = &decoded.instruction;
@@ -88,4 +90,42 @@ pub(crate) fn live_at(source: &mut Source, mut pc: u32) -> Flags {
         pc = decoded.next();
     }
     live | undecided
+}
+
+/// The same, from a search along branches and into calls. That is too far for the run loop to make up for, so
+/// it suits only a host that may be shown dead flags.
+pub(crate) fn live_by_search(source: &mut Source, pc: u32) -> Flags {
+    let (mut paths, mut followed) = (vec![(pc, Flags::ALL)], 0);
+    let (mut live, mut left) = (Flags::NONE, SEARCH_LIMIT);
+    while let Some((mut pc, mut undecided)) = paths.get(followed).copied() {
+        followed += 1;
+        while !(undecided - live).is_empty() {
+            let Some(decoded) = (left > 0).then(|| source.decode(pc)).flatten() else {
+                live |= undecided;
+                break;
+            };
+            left -= 1;
+            live |= undecided & observed_by(&decoded, source.config);
+            undecided = undecided - live - killed_by(&decoded);
+            let successors = match decoded.instruction.flow() {
+                Flow::Next => {
+                    pc = decoded.next();
+                    continue;
+                }
+                Flow::Branch(to) => [to, decoded.next()],
+                Flow::Jump(Some(to)) | Flow::Call(Some(to)) => [to; 2],
+                Flow::Jump(None) | Flow::Call(None) => {
+                    live |= undecided;
+                    break;
+                }
+            };
+            for to in successors {
+                if !paths.iter().any(|&(start, flags)| start == to && (undecided - flags).is_empty()) {
+                    paths.push((to, undecided));
+                }
+            }
+            break;
+        }
+    }
+    live
 }

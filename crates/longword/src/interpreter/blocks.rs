@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::handlers::{MANY_TARGETS, count_run};
 use super::select::{Selected, fall_through, select, with_branch};
 use super::slot::{Argument, JUMPS, Jump, Slot, general};
+use crate::Config;
 use crate::cache::Source;
 use crate::liveness::{live_at, live_before};
 
@@ -74,74 +75,78 @@ impl Blocks {
         });
     }
 
-    /// Decodes the block at `pc`, which goes on past conditional branches and ends at any other jump.
-    ///
-    /// With a `threshold`, it counts its runs, and will not have many. So it is made as cheaply as can be: it
-    /// ends at any branch, which also shows the native tier where the guest has been, and does not look ahead.
-    pub(super) fn translate(&mut self, source: &mut Source, pc: u32, threshold: Option<u32>) -> Option<u32> {
+    /// Makes the block at `pc`, which goes on past conditional branches and ends at any other jump.
+    pub(super) fn translate(&mut self, source: &mut Source, pc: u32) -> Option<()> {
+        let decoded = self.decode(source, pc, |flow| matches!(flow, Flow::Next | Flow::Branch(_)))?;
+        let live_after = live_flags(&decoded, source.config, |pc| live_at(source, pc));
+        let first_slot = self.slots.len() as u32;
+        for (index, Decoded { instruction, writes, .. }) in decoded.iter().enumerate() {
+            let wanted_after = |index: usize| live_after[index].intersects(*writes);
+            let mut selected = select(instruction, wanted_after(index));
+            if let (Some((handler, ..)), Some(next)) = (&mut selected, decoded.get(index + 1)) {
+                *handler =
+                    with_branch(instruction, &next.instruction, wanted_after(index + 1)).unwrap_or(*handler);
+            }
+            self.push_instruction(selected, &decoded, index);
+        }
+        self.finish(first_slot, decoded)
+    }
+
+    /// Makes a block that counts its runs up to `threshold`. It will not have many, so it is made as cheaply as
+    /// can be: it does not look ahead, and ends at any branch, which also shows where the guest has been.
+    pub(super) fn translate_counting(&mut self, source: &mut Source, pc: u32, threshold: u32) -> Option<()> {
+        let decoded = self.decode(source, pc, |flow| flow == Flow::Next)?;
+        let live_after = live_flags(&decoded, source.config, |_| Flags::ALL);
+        let first_slot = self.slots.len() as u32;
+        self.push((count_run, Argument::constant(threshold), Argument::constant(0)), pc, 0, 0);
+        for (index, Decoded { instruction, writes, address, .. }) in decoded.iter().enumerate() {
+            if instruction.flow() == Flow::Call(None) {
+                self.indirect_calls.entry(*address).or_default().push(self.slots.len() as u32);
+            }
+            self.push_instruction(
+                select(instruction, live_after[index].intersects(*writes)),
+                &decoded,
+                index,
+            );
+        }
+        self.finish(first_slot, decoded)
+    }
+
+    fn decode(&mut self, source: &mut Source, pc: u32, goes_on: fn(Flow) -> bool) -> Option<Vec<Decoded>> {
         let mut decoded = std::mem::take(&mut self.decoded);
         decoded.clear();
         decoded.push(source.decode(pc)?);
-        let goes_on = |last: &&Decoded| match last.instruction.flow() {
-            Flow::Branch(_) => threshold.is_none(),
-            flow => flow == Flow::Next,
-        };
-        while let Some(last) = decoded.last().filter(goes_on)
+        while let Some(last) = decoded.last().filter(|last| goes_on(last.instruction.flow()))
             && decoded.len() < MAX_INSTRUCTIONS
             && let Some(next) = source.decode(last.next())
         {
             decoded.push(next);
         }
-        let (end, config) = (decoded.last()?.next(), source.config);
+        Some(decoded)
+    }
 
-        let mut live_after = [Flags::ALL; MAX_INSTRUCTIONS];
-        let mut live = Flags::NONE;
-        let mut live_at = |pc| if threshold.is_some() { Flags::ALL } else { live_at(source, pc) };
-        for (index, instruction) in decoded.iter().enumerate().rev() {
-            let flow = instruction.instruction.flow();
-            if index + 1 == decoded.len() && matches!(flow, Flow::Next | Flow::Branch(_)) {
-                live = live_at(end);
-            }
-            live |= match flow {
-                Flow::Next => Flags::NONE,
-                Flow::Branch(to) | Flow::Jump(Some(to)) => live_at(to),
-                Flow::Jump(None) | Flow::Call(_) => Flags::ALL,
-            };
-            live_after[index] = live;
-            live = live_before(instruction, live, config);
-        }
+    fn push_instruction(&mut self, selected: Option<Selected>, block: &[Decoded], index: usize) {
+        let selected = selected.unwrap_or((general, Argument::constant(0), Argument::constant(0)));
+        self.push(selected, block[index].address, block[index].length, index);
+    }
 
-        let first_slot = self.slots.len() as u32;
-        if let Some(runs) = threshold {
-            self.push((count_run, Argument::constant(runs), Argument::constant(0)), pc, 0, 0);
-        }
-        for (index, instruction) in decoded.iter().enumerate() {
-            let wanted_after = |index: usize| live_after[index].intersects(instruction.writes);
-            let mut selected = select(&instruction.instruction, wanted_after(index));
-            if let (Some((handler, ..)), Some(next), None) =
-                (&mut selected, decoded.get(index + 1), threshold)
-            {
-                *handler = with_branch(&instruction.instruction, &next.instruction, wanted_after(index + 1))
-                    .unwrap_or(*handler);
-            }
-            let selected = selected.unwrap_or((general, Argument::constant(0), Argument::constant(0)));
-            if threshold.is_some() && instruction.instruction.flow() == Flow::Call(None) {
-                self.indirect_calls.entry(instruction.address).or_default().push(self.slots.len() as u32);
-            }
-            self.push(selected, instruction.address, instruction.length, index);
-        }
+    fn finish(&mut self, first_slot: u32, decoded: Vec<Decoded>) -> Option<()> {
+        let (pc, end) = (decoded.first()?.address, decoded.last()?.next());
         self.push(fall_through(end), end, 0, decoded.len());
-
-        let id = self.next_id();
+        self.by_pc.insert(pc, self.next_id());
         self.blocks.push(Block {
             pc,
             first_slot,
             instructions: decoded.len() as u8,
             linked_from: Vec::new(),
         });
-        self.by_pc.insert(pc, id);
         self.decoded = decoded;
-        Some(id)
+        Some(())
+    }
+
+    /// How many runs the counting block at `pc` has yet to make.
+    pub fn runs_left(&self, pc: u32) -> Option<u32> {
+        Some(self.slots[self.blocks[self.find(pc)? as usize].first_slot as usize].source.value)
     }
 
     /// The target of the indirect call at `pc`, if it has had just one.
@@ -183,4 +188,27 @@ impl Blocks {
         }
         true
     }
+}
+
+/// The flags that are live after each instruction of a block, given those live where it may lead.
+fn live_flags(
+    block: &[Decoded],
+    config: &Config,
+    mut live_at: impl FnMut(u32) -> Flags,
+) -> [Flags; MAX_INSTRUCTIONS] {
+    let (mut live_after, mut live) = ([Flags::ALL; _], Flags::NONE);
+    for (index, decoded) in block.iter().enumerate().rev() {
+        let flow = decoded.instruction.flow();
+        if index + 1 == block.len() && matches!(flow, Flow::Next | Flow::Branch(_)) {
+            live = live_at(decoded.next());
+        }
+        live |= match flow {
+            Flow::Next => Flags::NONE,
+            Flow::Branch(to) | Flow::Jump(Some(to)) => live_at(to),
+            Flow::Jump(None) | Flow::Call(_) => Flags::ALL,
+        };
+        live_after[index] = live;
+        live = live_before(decoded, live, config);
+    }
+    live_after
 }

@@ -44,11 +44,13 @@ impl Cpu {
             config: &self.config,
             unit,
         };
-        let threshold = self
-            .native
-            .as_ref()
-            .map(|native| if native.has_entry(pc) { 0 } else { self.config.native_threshold });
-        self.blocks.translate(&mut source, pc, threshold)?;
+        match &self.native {
+            Some(native) => {
+                let threshold = if native.has_entry(pc) { 0 } else { self.config.native_threshold };
+                self.blocks.translate_counting(&mut source, pc, threshold)?
+            }
+            None => self.blocks.translate(&mut source, pc)?,
+        }
         self.stats.blocks += 1;
         self.discard_stale();
         self.blocks.find(pc)

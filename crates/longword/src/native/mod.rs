@@ -80,8 +80,8 @@ impl Surroundings for Known<'_> {
         self.0.links.entry(pc).is_some_and(|entry| entry.is_polled || !needs_poll)
     }
 
-    fn has_run(&self, pc: u32) -> bool {
-        self.2.find(pc).is_some()
+    fn runs(&self, pc: u32) -> Option<u32> {
+        Some(self.1.native_threshold.saturating_sub(self.2.runs_left(pc)?))
     }
 
     fn may_guess(&self, decoded: &Decoded) -> bool {

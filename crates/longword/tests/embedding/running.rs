@@ -113,6 +113,49 @@ fn another_thread_stops_every_kind_of_endless_loop() {
     }
 }
 
+/// Branches and calls at random among short stretches, which D0 steers. It never ends and never traps.
+fn write_maze(cpu: &mut Cpu, random: &mut fastrand::Rng) {
+    use longword_isa::{Builder, Condition, Op, Size};
+    let mut code = Builder::<()>::new(Model::M68040);
+    let places: Vec<_> = (0..random.usize(2..40)).map(|_| code.label()).collect();
+    let leaf = code.label();
+    for &place in &places {
+        code.bind(place);
+        (0..random.usize(..30)).for_each(|_| code.emit(Op::Add, Size::Long, (1, D0)));
+        let target = places[random.usize(..places.len())];
+        code.emit(Op::Btst, Size::Long, (random.u32(..14), D0));
+        match random.u32(..8) {
+            0 => code.emit(Op::Bsr, Size::Unsized, leaf),
+            1 => code.branch(Condition::T, target),
+            _ => code.branch(if random.bool() { Condition::Eq } else { Condition::Ne }, target),
+        }
+    }
+    code.branch(Condition::T, places[0]);
+    code.bind(leaf);
+    (0..random.usize(..40)).for_each(|_| code.emit(Op::Add, Size::Long, (1, D1)));
+    code.emit(Op::Rts, Size::Unsized, ());
+    cpu.write(START, &code.finish(START).unwrap().bytes).unwrap();
+}
+
+#[test]
+fn another_thread_stops_any_maze_of_branches_that_has_no_budget() {
+    for seed in 0..150 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut cpu = machine(Config::new(Model::M68040).native_threshold(random.u32(..20)));
+        cpu.set_exact_fault_flags(random.bool());
+        write_maze(&mut cpu, &mut random);
+        let (remote, (sender, stopped)) = (cpu.remote(), std::sync::mpsc::channel());
+        thread::spawn(move || sender.send(cpu.run()));
+        thread::sleep(std::time::Duration::from_millis(5));
+        remote.stop();
+        assert_eq!(
+            stopped.recv_timeout(std::time::Duration::from_secs(60)),
+            Ok(Stop::Requested),
+            "seed {seed}"
+        );
+    }
+}
+
 #[test]
 fn a_stop_from_another_thread_shows_exact_flags() {
     in_each_engine(Model::M68040, |cpu| {

@@ -165,7 +165,7 @@ impl Case {
             count += 1;
         }
         let expected = Self::finish(reference);
-        let mut native = self.config.clone().native_threshold(random.pick(&[0, 1, 1, 3]));
+        let mut native = self.config.clone().native_threshold(random.pick(&[0, 1, 1, 3, 10]));
         if random.one_in(4) {
             native = native.without(random.pick(Optimisation::ALL));
         }

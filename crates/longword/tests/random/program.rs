@@ -180,6 +180,28 @@ impl Vocabulary {
                             let source = random.pick(&modes) | random.below(8) as u16;
                             vec![0x4280 | register, random.pick(&[0x1000, 0x3000]) | register << 9 | source]
                         }
+                        25 => {
+                            let load =
+                                random.pick(&[0x1010, 0x3010]) | register << 9 | random.below(8) as u16;
+                            let extensions: [&[u16]; 4] =
+                                [&[0x49c0], &[0x48c0], &[0x0280, 0, 0xff], &[0x0280, 0, 0x1ff]];
+                            let extension = random.pick(&extensions);
+                            [&[load, extension[0] | register], &extension[1..]].concat()
+                        }
+                        26 | 27 => {
+                            // A long is stored, and is soon read again, perhaps after a store that overlaps it.
+                            let (base, group) = (random.below(8) as u16, random.pick(&groups));
+                            let mut words = vec![0x2140 | base << 9 | random.below(24) as u16, 0];
+                            words.extend(match random.below(3) {
+                                0 => vec![0x3140 | base << 9 | register, random.pick(&[0xfffe, 2, 4])],
+                                1 => self.instruction(random, group),
+                                _ => Vec::new(),
+                            });
+                            words.push(
+                                random.pick(&[0x2010, 0x2050, 0x3010, 0xb090, 0x2090]) | register << 9 | base,
+                            );
+                            words
+                        }
                         22 => vec![0x7000 | register << 9 | random.below(40) as u16],
                         23 if random.one_in(3) => vec![0x7000 | QUESTION, 0x4e41],
                         18 | 19 => {

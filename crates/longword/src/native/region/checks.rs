@@ -2,7 +2,7 @@
 
 use longword_isa::{Flags, Flow, Op, Operand};
 
-use super::{Edge, Node, Region, Treatment};
+use super::{Node, Region, Treatment};
 use crate::liveness::{LOOKAHEAD, killed_by};
 
 /// The most instructions that one check of the budget pays for.
@@ -14,36 +14,43 @@ const MAX_LEAD: usize = 6;
 pub(in super::super) const BUDGET_MARGIN: i64 = MAX_LEAD as i64 + 1 + LOOKAHEAD as i64;
 
 impl Region {
-    /// Whether every path from the root reaches a loop's check or a return before it can go elsewhere.
-    /// A return that does not go back to its call checks for itself.
-    fn root_is_covered(&self) -> bool {
-        let mut is_covered = vec![true; self.nodes.len()];
-        for (index, node) in self.nodes.iter().enumerate().skip(self.root).rev() {
-            let along = |edge| match edge {
-                Some(Edge::Inside(to)) => self.nodes[to].is_loop_head || is_covered[to],
-                Some(Edge::Outside(..)) => false,
-                None => true,
-            };
-            is_covered[index] = match node.flow {
-                Flow::Call(_) => false,
-                Flow::Jump(None) => matches!(node.decoded.instruction.op, Op::Rts | Op::Rtd),
-                _ => along(node.next) && along(node.target),
-            };
+    /// Whether every path from a node reaches another's check or a return before it can come back or go
+    /// elsewhere. A return that does not go back to its call checks for itself.
+    fn is_covered(&self, start: usize, checks: &[bool]) -> bool {
+        let (mut seen, mut waiting) = (vec![false; self.nodes.len()], vec![start]);
+        while let Some(index) = waiting.pop() {
+            let node = &self.nodes[index];
+            match node.flow {
+                Flow::Call(_) => return false,
+                Flow::Jump(None) if !matches!(node.decoded.instruction.op, Op::Rts | Op::Rtd) => {
+                    return false;
+                }
+                _ => {}
+            }
+            for edge in [node.next, node.target].into_iter().flatten() {
+                let Some(to) = edge.inside().filter(|&to| to != start) else { return false };
+                if !checks[to] && !std::mem::replace(&mut seen[to], true) {
+                    waiting.push(to);
+                }
+            }
         }
-        is_covered[self.root]
+        true
     }
 
     /// Places the checks of each straight stretch, and finds the live flags.
-    pub(super) fn place_checks(&mut self, metered: bool, is_exact: bool) {
-        let shows_dead_flags = !(metered || is_exact);
+    pub(super) fn place_checks(&mut self, metered: bool, shows_dead_flags: bool) {
         if shows_dead_flags {
             self.find_live_flags();
         }
-        let excused = self.root_is_covered().then(|| self.nodes[self.root].decoded.address);
+        let mut checks: Vec<bool> = self.nodes.iter().map(|node| node.is_polled).collect();
+        for index in 0..checks.len() {
+            checks[index] = checks[index] && !self.is_covered(index, &checks);
+        }
+        let mut start = 0;
         let stretches = self.nodes.chunk_by_mut(|_, next| !next.starts_stretch);
         for stretch in stretches.flat_map(|stretch| stretch.chunks_mut(MAX_STRETCH)) {
-            let first = &stretch[0];
-            let polls = first.is_loop_head || (first.is_polled && excused != Some(first.decoded.address));
+            let polls = checks[start];
+            start += stretch.len();
             if !(metered || polls) {
                 continue;
             }

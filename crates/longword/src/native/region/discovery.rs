@@ -21,8 +21,8 @@ pub(in super::super) trait Surroundings {
     fn treatment(&self, decoded: &Decoded) -> Treatment;
     /// Whether there is code for `pc` already that a jump could be linked to.
     fn has_entry(&self, pc: u32, needs_poll: bool) -> bool;
-    /// Whether the interpreter has started a block at `pc`, as it does wherever a branch leads.
-    fn has_run(&self, pc: u32) -> bool;
+    /// How often the interpreter has run a block at `pc`, if it has made one, as it does wherever a branch leads.
+    fn runs(&self, pc: u32) -> Option<u32>;
     /// Whether no guess about this instruction has been wrong.
     fn may_guess(&self, decoded: &Decoded) -> bool;
     /// Where an indirect call has always gone.
@@ -98,7 +98,7 @@ pub(super) fn discover(
             let may_prune = prunes && matches!(flow, Flow::Branch(to) if to > pc);
             let is_wanted = |to: u32| {
                 (found.len() < MAX_COPYING || !cache.has_entry(to, to <= pc))
-                    && (!may_prune || cache.has_run(to))
+                    && (!may_prune || cache.runs(to).is_some())
             };
             let target = target.filter(|to| !matches!(flow, Flow::Call(_)) && is_wanted(to.pc));
             starts.extend(target.map(|to| to.pc));

@@ -2,14 +2,17 @@
 
 mod checks;
 mod discovery;
+mod layout;
 
 pub(super) use checks::BUDGET_MARGIN;
 pub(super) use discovery::Surroundings;
 use discovery::{Found, discover};
 use longword_isa::{Decoded, Flags, Flow, Instruction, Op, Operand, Register, Size};
+use rustc_hash::FxHashMap;
 
+use crate::Optimisation;
 use crate::cache::Source;
-use crate::liveness::{killed_by, live_at, observed_by};
+use crate::liveness::{killed_by, live_at, live_by_search, observed_by};
 
 /// How far back [`Region::constant_before`] looks.
 const CONSTANT_LOOKBEHIND: usize = 6;
@@ -33,6 +36,12 @@ pub(super) enum Edge {
     Outside(u32, Flags),
 }
 
+impl Edge {
+    fn inside(self) -> Option<usize> {
+        if let Self::Inside(index) = self { Some(index) } else { None }
+    }
+}
+
 pub(super) struct Node {
     pub decoded: Decoded,
     pub treatment: Treatment,
@@ -45,7 +54,7 @@ pub(super) struct Node {
     pub next: Option<Edge>,
     /// Where a direct branch, jump or call goes.
     pub target: Option<Edge>,
-    /// Whether a branch has never gone to its target.
+    /// Whether a branch seldom goes to its target.
     pub is_target_cold: bool,
     /// The flags that must be right before it, whatever follows.
     pub observes: Flags,
@@ -53,7 +62,7 @@ pub(super) struct Node {
     pub live_out: Flags,
     /// Whether several paths meet here, so that nothing may be pending.
     pub is_join: bool,
-    /// Whether a jump from further on arrives here.
+    /// Whether a jump from a higher address arrives here.
     pub is_loop_head: bool,
     /// Whether the signals are checked before any path from here can come back.
     pub is_polled: bool,
@@ -89,7 +98,7 @@ pub(super) enum Shape {
     Step,
 }
 
-/// Instructions in order of address, with each inlined subroutine after its call.
+/// Instructions, at first in order of address, with each inlined subroutine after its call.
 pub(super) struct Region {
     pub nodes: Vec<Node>,
     pub root: usize,
@@ -110,11 +119,16 @@ impl Region {
             found.binary_search_by_key(&place.order(), |found| found.place.order()).ok()
         };
         let root = index_of(discovery::Place::at(root))?;
+        let config = source.config;
+        let shows_dead_flags = !(metered || config.exact_fault_flags);
+        let (mut exits, look) =
+            (FxHashMap::default(), if shows_dead_flags { live_by_search } else { live_at });
+        let mut exit = |pc| Edge::Outside(pc, *exits.entry(pc).or_insert_with(|| look(source, pc)));
         let node = |found: &Found| {
             let mut edge = |place: discovery::Place, may_enter: bool| match index_of(place) {
                 _ if shape == Shape::Step => Edge::Outside(place.pc, Flags::ALL),
                 Some(index) if may_enter => Edge::Inside(index),
-                _ => Edge::Outside(place.pc, live_at(source, place.pc)),
+                _ => exit(place.pc),
             };
             let next = found.next.map(|place| edge(place, true));
             let target = found.target.map(|place| edge(place, !matches!(found.flow, Flow::Call(_))));
@@ -132,7 +146,7 @@ impl Region {
                     Treatment::Answered => Flags::NONE,
                     _ if found.treatment == Treatment::Gateway || found.is_guess => Flags::ALL,
                     _ if is_sure_return => Flags::NONE,
-                    _ => observed_by(&found.decoded, source.config),
+                    _ => observed_by(&found.decoded, config),
                 },
                 live_in: Flags::NONE,
                 live_out: Flags::NONE,
@@ -147,29 +161,29 @@ impl Region {
             }
         };
         let mut region = Self { nodes: found.iter().map(node).collect(), root, shape };
-        if discovery::prunes(source.config) {
+        region.mark_loops();
+        if discovery::prunes(config) {
+            if config.uses(Optimisation::Layout) {
+                region.lay_out(cache);
+            }
             region.straighten(cache);
         }
         region.mark_joins();
         if shape == Shape::Step {
             region.find_live_flags();
         } else {
-            region.place_checks(metered, source.config.exact_fault_flags);
+            region.place_checks(metered, shows_dead_flags);
         }
         Some(region)
     }
 
-    /// Turns round each branch that would only skip what was left out, and marks those that lead out.
-    fn straighten(&mut self, cache: &impl Surroundings) {
-        for (index, node) in self.nodes.iter_mut().enumerate() {
-            let Op::Bcc(condition) = &mut node.decoded.instruction.op else { continue };
-            if let Some(Edge::Outside(..)) = node.next
-                && node.target == Some(Edge::Inside(index + 1))
-            {
-                *condition = condition.negated();
-                std::mem::swap(&mut node.next, &mut node.target);
+    fn mark_loops(&mut self) {
+        for from in 0..self.nodes.len() {
+            let Node { next, target, .. } = self.nodes[from];
+            for to in [next, target].into_iter().flatten().filter_map(Edge::inside) {
+                self.nodes[to].predecessors += 1;
+                self.nodes[to].is_loop_head |= to <= from;
             }
-            node.is_target_cold = matches!(node.target, Some(Edge::Outside(pc, _)) if !cache.has_run(pc));
         }
     }
 
@@ -182,10 +196,9 @@ impl Region {
             for edge in [next, target] {
                 let Some(Edge::Inside(to)) = edge else { continue };
                 let node = &mut self.nodes[to];
-                node.predecessors += 1;
-                node.is_loop_head |= to <= from;
-                node.is_polled |= to <= from;
-                node.is_join |= node.predecessors > 1 || to <= from || matches!(flow, Flow::Call(_));
+                node.is_polled |= node.is_loop_head;
+                node.is_join |=
+                    node.predecessors > 1 || node.is_loop_head || to <= from || matches!(flow, Flow::Call(_));
                 node.starts_stretch |= node.is_join || to != from + 1 || !is_straight;
             }
         }
@@ -226,7 +239,7 @@ impl Region {
                     }
                 };
                 let live_in = (live_out - killed_by(&node.decoded)) | node.observes;
-                changed |= node.is_loop_head && live_in != node.live_in;
+                changed |= node.is_join && live_in != node.live_in;
                 (self.nodes[index].live_in, self.nodes[index].live_out) = (live_in, live_out);
             }
         }

@@ -5,7 +5,6 @@ use longword_isa::{Condition, Flags, Instruction, Op, Operand, Size};
 use super::encoder::{Alu, Cc, Mem, Plain, RAX, RCX, Rm, Shift, Unary, W};
 use super::flags::stored;
 use super::operands::{Value, home, register_of};
-use super::trampolines::pinned;
 use super::{Emitter, width};
 use crate::Optimisation;
 use crate::execute::source_and_destination;
@@ -45,14 +44,7 @@ impl Emitter<'_> {
         if let Operand::Register(register) = *destination {
             self.clobber();
             self.make_way_for_branch();
-            if size == Size::Long || pinned(register).is_some() {
-                change(self, home(register));
-            } else {
-                // As in `set_register`.
-                self.asm.load(W::B32, RCX, home(register));
-                change(self, RCX.into());
-                self.asm.store(W::B32, home(register), RCX);
-            }
+            self.change_register(register, |emitter, host| change(emitter, host.into()));
             return Holder::Guest(register);
         }
         let place = self.memory(destination, size.bytes());
@@ -207,12 +199,10 @@ impl Emitter<'_> {
         self.before_writing(register);
         if !self.kept.intersects(self.pending.in_host) {
             self.clobber();
-            return self.apply(
-                if op == Op::Adda { Alu::Add } else { Alu::Sub },
-                Size::Long,
-                home(register),
-                Value::At(from),
-            );
+            let alu = if op == Op::Adda { Alu::Add } else { Alu::Sub };
+            return self.change_register(register, |emitter, sum| {
+                emitter.apply(alu, Size::Long, sum.into(), Value::At(from))
+            });
         }
         let mut addend = self.in_register(from);
         if op == Op::Suba {
@@ -221,10 +211,9 @@ impl Emitter<'_> {
             self.asm.unary(Unary::Not, W::B32, RAX);
             addend = RAX;
         }
-        let sum = if let Rm::Reg(host) = home(register) { host } else { RCX };
-        self.copy(Size::Long, sum.into(), Value::At(home(register)));
-        self.asm.lea(W::B32, sum, Mem::sum(sum, addend, (op == Op::Suba).into()));
-        self.copy(Size::Long, home(register), Value::At(sum.into()));
+        self.change_register(register, |emitter, sum| {
+            emitter.asm.lea(W::B32, sum, Mem::sum(sum, addend, (op == Op::Suba).into()))
+        });
     }
 
     /// `ADDX`, `SUBX` and `NEGX`, on registers.

@@ -1,6 +1,6 @@
 //! Bit fields of constant width.
 
-use longword_isa::{BitField, Flags, Instruction, Op, Operand, Quantity, Size};
+use longword_isa::{BitField, Flags, Instruction, Op, Operand, Quantity, Register, Size};
 
 use super::Emitter;
 use super::encoder::{Alu, Mem, RAX, RCX, Rm, Shift, W};
@@ -44,6 +44,11 @@ impl Emitter<'_> {
         if !place.is_memory() {
             self.live = self.kept;
         }
+        if let (Op::Bfextu, &Operand::Register(holder), Quantity::Constant(offset), false) =
+            (instruction.op, place, offset, self.is_live_after(Flags::N))
+        {
+            return self.extract_field(holder, (offset, width), register_of(register));
+        }
         self.claim_rax();
         match offset {
             Quantity::Constant(offset) if !only_reads(instruction.op) => {
@@ -54,6 +59,22 @@ impl Emitter<'_> {
                 self.read_field(instruction.op, offset, width, register);
             }
         }
+    }
+
+    /// `BFEXTU` from a register, where the field's sign is not wanted.
+    fn extract_field(&mut self, holder: Register, (offset, width): (u8, u8), to: Register) {
+        if !matches!(width, 8 | 16) {
+            self.clobber();
+        }
+        self.define(to, RCX, |emitter, host| {
+            emitter.asm.rorx(W::B32, host, home(holder), (64 - offset - width) % 32);
+            match width {
+                8 => emitter.asm.movzx(W::B8, host, host),
+                16 => emitter.asm.movzx(W::B16, host, host),
+                _ => emitter.asm.alu_constant(Alu::And, W::B32, host, (u32::MAX >> (32 - width)) as i32),
+            }
+        });
+        self.set_logical(Holder::Guest(to), Size::Long);
     }
 
     /// Loads EAX with 32 bits that start with the field. Reading too much at worst faults, and is done again.

@@ -67,7 +67,9 @@ impl Emitter<'_> {
     /// Whether a conditional branch a few instructions further on comes back to this node.
     fn starts_small_loop(&self) -> bool {
         let closes = |node: &Node| node.target == Some(Edge::Inside(self.index)) && node.next.is_some();
-        self.node.is_loop_head && self.region.nodes[self.index..].iter().take(SMALL_LOOP).any(closes)
+        let body = self.region.nodes[self.index..].iter().take(SMALL_LOOP);
+        let goes_on = |node: &&Node| !matches!(node.flow, Flow::Jump(None));
+        self.node.is_loop_head && body.take_while(goes_on).any(closes)
     }
 
     /// Does what the other end of an edge expects to have been done.
@@ -222,13 +224,14 @@ impl Emitter<'_> {
 
     fn branch_if(&mut self, condition: Condition, edge: Edge) {
         self.live = self.node.live_out | condition.reads();
-        if self.node.is_target_cold && !self.is_settled(self.region.live_along(edge)) {
+        let must_settle = self.region.must_settle(edge);
+        if must_settle && self.node.is_target_cold && !self.is_settled(self.region.live_along(edge)) {
             let condition = self.condition(condition);
             return self.defer(Far::If(condition), |emitter| {
                 emitter.node.target.into_iter().for_each(|edge| emitter.follow(edge))
             });
         }
-        if self.region.must_settle(edge) {
+        if must_settle {
             self.settle(self.region.live_along(edge) | condition.reads());
         }
         let condition = self.condition(condition);

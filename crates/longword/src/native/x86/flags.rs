@@ -100,7 +100,8 @@ impl Emitter<'_> {
             }
             self.pending.flags.witness.holder = Holder::Scratch;
         }
-        match if let Holder::Guest(register) = holder { home(register) } else { RAX.into() } {
+        match if let Holder::Guest(register) = holder { self.asm.nearest(home(register)) } else { RAX.into() }
+        {
             Rm::Reg(register) => self.asm.test(width(size), register, register),
             place => self.asm.alu_constant(Alu::Cmp, width(size), place, 0),
         }

@@ -186,7 +186,7 @@ struct Emitter<'a> {
 
 pub(super) fn translate(region: &Region, config: &Config, origin: u32) -> Translation {
     let mut emitter = Emitter {
-        asm: Encoder::with_capacity(24 * region.nodes.len()),
+        asm: Encoder::new(24 * region.nodes.len(), config.uses(Optimisation::Forwarding)),
         out: Translation::default(),
         region,
         config,

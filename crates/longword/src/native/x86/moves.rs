@@ -7,7 +7,8 @@ use super::operands::{Value, home, register_of};
 use super::trampolines::pinned;
 use super::{Emitter, width};
 use crate::Optimisation;
-use crate::native::region::{Edge, Treatment};
+use crate::execute::alu::mask;
+use crate::native::region::{Edge, Node, Treatment};
 use crate::native::snapshot::Holder;
 
 const PUSH: Operand = Operand::PreDecrement(Register::SP);
@@ -61,17 +62,37 @@ impl Emitter<'_> {
         self.set_logical_constant(value, size);
     }
 
+    /// The next instruction, if it is native, and nothing else leads to it.
+    fn only_follower(&self) -> Option<&Node> {
+        let next = self.region.nodes.get(self.index + 1)?;
+        let follows = self.node.next == Some(Edge::Inside(self.index + 1)) && !next.is_join;
+        (follows && next.treatment != Treatment::Gateway && self.uses(Optimisation::KnownConstants))
+            .then_some(next)
+    }
+
     /// Whether the next instruction moves a byte or a word into a register, and so can clear the rest.
     fn is_refilled(&self, register: Register) -> bool {
-        let Some(next) = self.region.nodes.get(self.index + 1) else { return false };
-        let Instruction { op, size, operands: [from, to, _] } = next.decoded.instruction;
-        self.uses(Optimisation::KnownConstants)
-            && self.node.next == Some(Edge::Inside(self.index + 1))
-            && !next.is_join
-            && next.treatment != Treatment::Gateway
-            && (op, to) == (Op::Move, register.into())
-            && size != Size::Long
-            && !(from.mentions(register) || matches!(from, Operand::Immediate(_)))
+        self.only_follower().is_some_and(|next| {
+            let Instruction { op, size, operands: [from, to, _] } = next.decoded.instruction;
+            (op, to) == (Op::Move, register.into())
+                && size != Size::Long
+                && !(from.mentions(register) || matches!(from, Operand::Immediate(_)))
+        })
+    }
+
+    /// Whether the next instruction overwrites all of a register above `size` before anyone can see it. A load
+    /// need then not wait for the old value.
+    fn is_extended_next(&self, size: Size, register: Register) -> bool {
+        let next = self.only_follower().filter(|next| !next.polls && next.charge == 0);
+        next.is_some_and(|next| match next.decoded.instruction {
+            Instruction { op: Op::And, size: Size::Long, operands: [Operand::Immediate(kept), to, _] } => {
+                to == register.into() && kept <= mask(size)
+            }
+            Instruction { op: op @ (Op::Extb | Op::Ext), size: Size::Long, operands: [to, ..] } => {
+                to == register.into() && (op == Op::Extb || size == Size::Word)
+            }
+            _ => false,
+        })
     }
 
     pub(super) fn write(&mut self, size: Size, to: &Operand, value: Value) {
@@ -85,7 +106,9 @@ impl Emitter<'_> {
                 let source = self.current(source);
                 self.define(to, RCX, |emitter, host| emitter.asm.movzx(width(size), host, source));
             }
-            _ if self.pending.zeroed.is_some() => {
+            _ if self.pending.zeroed.is_some()
+                || (from.is_memory() && size != Size::Long && self.is_extended_next(size, to)) =>
+            {
                 let from = self.memory(from, size.bytes());
                 self.define(to, RCX, |emitter, host| emitter.fetch_zero_extended(size, host, from));
             }

@@ -10,7 +10,7 @@ use super::encoder::{Alu, Mem, RAX, RCX, RDX, Reg, Rm, Shift, W};
 use super::trampolines::{IN_RDX, field, pinned};
 use super::{Emitter, width};
 use crate::Optimisation;
-use crate::execute::alu::signed;
+use crate::execute::alu::{mask, signed};
 use crate::execute::step;
 use crate::native::region::Treatment;
 use crate::state::State;
@@ -142,7 +142,7 @@ impl Emitter<'_> {
         let in_rcx = |emitter: &mut Self, place: Rm| match place {
             Rm::Reg(host) => host,
             Rm::Mem(place) => {
-                emitter.asm.recall_in_rcx(place);
+                emitter.asm.load(W::B32, RCX, place);
                 RCX
             }
         };
@@ -254,6 +254,9 @@ impl Emitter<'_> {
     }
 
     pub(super) fn fetch_zero_extended(&mut self, size: Size, to: Reg, from: Mem) {
+        if let (Size::Long, Some(holder)) = (size, self.asm.swapped_copy(from)) {
+            return self.copy(size, to.into(), Value::At(holder.into()));
+        }
         let may_rotate = size == Size::Word && self.try_to_release_host_flags();
         self.faulting().movzx(width(size), to, from);
         match size {
@@ -287,7 +290,7 @@ impl Emitter<'_> {
                 self.faulting().store_constant(width(size), to, swapped as i32);
             }
             Value::At(place) => {
-                let host = self.in_register(place);
+                let host = self.in_register(self.asm.nearest(place));
                 if size == Size::Byte {
                     self.faulting().store(W::B8, to, host)
                 } else {
@@ -311,7 +314,13 @@ impl Emitter<'_> {
     pub(super) fn source(&mut self, operand: &Operand, size: Size) -> Value {
         match *operand {
             Operand::Immediate(value) => Value::Constant(value),
-            Operand::Register(register) => Value::At(self.current(register)),
+            Operand::Register(register) => {
+                let known = pinned(register).is_none().then(|| self.known(register)).flatten();
+                known.map_or_else(
+                    || Value::At(self.current(register)),
+                    |value| Value::Constant(value & mask(size)),
+                )
+            }
             _ => {
                 let from = self.memory(operand, size.bytes());
                 self.claim_rax();
@@ -341,10 +350,20 @@ impl Emitter<'_> {
             (Rm::Reg(host), Value::At(from)) => self.asm.load(width(size), host, from),
             (_, Value::At(Rm::Reg(host))) => self.asm.store(width(size), to, host),
             (_, Value::At(from)) => {
-                self.asm.load(W::B32, RCX, from);
-                self.asm.store(width(size), to, RCX);
+                let host = if let Rm::Reg(host) = self.asm.nearest(from) { host } else { RCX };
+                self.asm.load(W::B32, host, from);
+                self.asm.store(width(size), to, host);
             }
         }
+    }
+
+    /// Runs `change` on a guest register's host register or, if it has none, on RCX. A chain of changes in
+    /// memory would wait for each store.
+    pub(super) fn change_register(&mut self, register: Register, change: impl FnOnce(&mut Self, Reg)) {
+        let host = pinned(register).unwrap_or(RCX);
+        self.copy(Size::Long, host.into(), Value::At(home(register)));
+        change(self, host);
+        self.copy(Size::Long, home(register), Value::At(host.into()));
     }
 
     /// Writes the low part of a register. One that lives in memory is stored whole, since a load that is

@@ -137,13 +137,6 @@ macro_rules! store_flags {
     };
 }
 
-/// Changes RCX and the flags.
-macro_rules! empty_x87 {
-    () => {
-        "cmp byte ptr [r15 + {x87_is_empty}], 0\n jne 9f\n call {empty_x87}\n 9:"
-    };
-}
-
 #[unsafe(naked)]
 unsafe extern "sysv64" fn enter_code(state: *mut u8, code: *const u8, visit: *mut u8) -> u32 {
     naked_asm!(
@@ -174,41 +167,44 @@ unsafe extern "sysv64" fn unwind() {
     naked_asm!("mov rsp, rcx", "pop rcx\n pop r15\n pop r14\n pop r13\n pop r12\n pop rbp\n pop rbx", "ret")
 }
 
+/// Returns EAX from `enter_code`, with the flags stored.
 #[unsafe(naked)]
-unsafe extern "sysv64" fn leave() {
+unsafe extern "sysv64" fn finish() {
     naked_asm!(
         each_pinned!(store),
-        store_flags!(),
-        "mov [r15 + {pc}], ecx",
-        "xor eax, eax",
-        empty_x87!(),
-        "mov rcx, [r15 + {visit}]\n mov rcx, [rcx]",
+        "cmp byte ptr [r15 + {x87_is_empty}], 0\n jne 2f\n call {empty_x87}",
+        "2: mov rcx, [r15 + {visit}]\n mov rcx, [rcx]",
         "jmp {unwind}",
         x87_is_empty = const offset_of!(State, x87.is_empty),
         empty_x87 = sym super::x87::empty,
-        flags = const offset_of!(State, ccr),
-        pc = const offset_of!(State, pc),
         visit = const offset_of!(State, gate.visit),
         unwind = sym unwind,
     )
 }
 
 #[unsafe(naked)]
+unsafe extern "sysv64" fn leave() {
+    naked_asm!(
+        store_flags!(),
+        "mov [r15 + {pc}], ecx",
+        "xor eax, eax",
+        "jmp {finish}",
+        flags = const offset_of!(State, ccr),
+        pc = const offset_of!(State, pc),
+        finish = sym finish,
+    )
+}
+
+#[unsafe(naked)]
 unsafe extern "sysv64" fn bail() {
     naked_asm!(
-        each_pinned!(store),
         store_flags!(),
         "mov [r15 + {scratch}], eax",
         "mov eax, ecx",
-        empty_x87!(),
-        "mov rcx, [r15 + {visit}]\n mov rcx, [rcx]",
-        "jmp {unwind}",
-        x87_is_empty = const offset_of!(State, x87.is_empty),
-        empty_x87 = sym super::x87::empty,
+        "jmp {finish}",
         flags = const offset_of!(State, gate.host_flags),
         scratch = const offset_of!(State, gate.scratch),
-        visit = const offset_of!(State, gate.visit),
-        unwind = sym unwind,
+        finish = sym finish,
     )
 }
 

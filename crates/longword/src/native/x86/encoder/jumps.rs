@@ -26,7 +26,7 @@ impl Encoder {
     }
 
     pub fn call_to(&mut self, target: impl Into<Rm>) {
-        self.in_rcx = None;
+        self.forget_copies();
         self.wide(W::B32, &[0xff], Reg(2), target);
     }
 
@@ -55,7 +55,10 @@ impl Encoder {
         match kind {
             Far::If(condition) => self.bytes(&[0x0f, 0x80 | condition as u8]),
             Far::Jump => self.code.push(0xe9),
-            Far::Call => self.code.push(0xe8),
+            Far::Call => {
+                self.forget_copies();
+                self.code.push(0xe8);
+            }
         }
         self.immediate(W::B32, 0);
         self.position()

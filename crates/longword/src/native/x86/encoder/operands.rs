@@ -17,6 +17,12 @@ pub(in super::super) enum W {
     B64,
 }
 
+impl W {
+    pub fn bytes(self) -> i32 {
+        1 << self as i32
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in super::super) struct Mem {
     pub base: Option<Reg>,

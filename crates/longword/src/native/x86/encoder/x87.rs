@@ -49,5 +49,8 @@ impl Encoder {
     pub fn on_memory(&mut self, instruction: OnMemory, place: Mem) {
         let [opcode, extension] = (instruction as u16).to_be_bytes();
         self.wide(W::B32, &[opcode], Reg(extension), place);
+        // As if it stored ten bytes.
+        self.writes(W::B64, place);
+        self.writes(W::B16, place.plus(8));
     }
 }
