@@ -4,9 +4,10 @@
 //! could jump, so leaving it is a bus error.
 
 use longword::{Action, Cpu, Exception, Register, Stop, Vector};
+use longword_isa::{Builder, Model};
 
 use crate::compiler::transput::{END, FLUSH, INPUT_END, INPUT_NEXT, OUTPUT_END, OUTPUT_NEXT, REFILL};
-use crate::compiler::{Compiled, POINTER, Style, TAPE};
+use crate::compiler::{Compiled, POINTER, Speculation, TAPE};
 use crate::{CellBits, Dialect, Host, Program, RunError, TAPE_CELLS, Tape};
 
 const PAGE: u32 = 0x1000;
@@ -14,8 +15,10 @@ const BUFFER_BYTES: u32 = 0x1_0000;
 const OUTPUT_BUFFER: u32 = 0x1_0000;
 const INPUT_BUFFER: u32 = OUTPUT_BUFFER + BUFFER_BYTES;
 const STACK_TOP: u32 = INPUT_BUFFER + BUFFER_BYTES + PAGE;
-const SPECULATIVE_CODE: u32 = 0x10_0000;
+const CODE: u32 = 0x10_0000;
+/// Each speculation has a place here, for when it has added zero off the tape.
 const CAREFUL_CODE: u32 = 0x2000_0000;
+const JMP_ABSOLUTE: u16 = 0x4ef9;
 
 /// The tape of a program that [`Program::run`] ran.
 #[derive(Clone, Copy)]
@@ -59,6 +62,7 @@ struct Machine<'a> {
 
 impl Machine<'_> {
     fn prepare(&mut self) -> Result<(), RunError> {
+        self.cpu.set_exact_fault_flags(false);
         self.cpu.map_ram(OUTPUT_BUFFER, STACK_TOP - OUTPUT_BUFFER)?;
         self.cpu.map_ram(TAPE, TAPE_CELLS as u32 * self.dialect.cell_bits.bytes())?;
         for vector in [Vector::trap(END), Vector::trap(FLUSH), Vector::trap(REFILL), Vector::BUS_ERROR] {
@@ -79,16 +83,18 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn load(&mut self, program: &Program, style: Style, address: u32) -> Result<Compiled, RunError> {
-        let compiled = program.compile(self.dialect, style);
-        self.cpu.map_ram(address, (compiled.code.bytes.len() as u32).next_multiple_of(PAGE))?;
-        self.cpu.write(address, &compiled.code.bytes)?;
+    fn load(&mut self, program: &Program) -> Result<Compiled, RunError> {
+        let compiled = program.compile(self.dialect, Builder::new(Model::M68020));
+        let careful_bytes = compiled.speculations.len().max(1) as u32 * Speculation::CAREFUL_BYTES;
+        self.cpu.map_ram(CAREFUL_CODE, careful_bytes.next_multiple_of(PAGE))?;
+        self.cpu.map_ram(CODE, (compiled.code.bytes.len() as u32).next_multiple_of(PAGE))?;
+        self.cpu.write(CODE, &compiled.code.bytes)?;
+        self.cpu.set_pc(CODE);
         Ok(compiled)
     }
 
     fn run(&mut self, program: &Program) -> Result<(), RunError> {
-        let speculative = self.load(program, Style::Speculative, SPECULATIVE_CODE)?;
-        self.cpu.set_pc(SPECULATIVE_CODE);
+        let compiled = self.load(program)?;
         loop {
             let stop = self.cpu.run();
             self.flush()?;
@@ -99,25 +105,31 @@ impl Machine<'_> {
                     self.refill()?
                 }
                 Stop::Exception(Exception { pc, access: Some(access), .. }) => {
-                    let side =
-                        if access.address < TAPE { RunError::OffTheLeft } else { RunError::OffTheRight };
-                    let index = self.needless_speculation(&speculative, pc).ok_or(side)?;
-                    let careful = self.load(program, Style::Careful, CAREFUL_CODE)?;
-                    let site =
-                        careful.code.offset(careful.speculations[index].site).expect("each site is bound");
-                    self.cpu.set_pc(CAREFUL_CODE + site);
+                    if !self.excuse_speculation(&compiled, pc)? {
+                        let is_left = access.address < TAPE;
+                        return Err(if is_left { RunError::OffTheLeft } else { RunError::OffTheRight });
+                    }
                 }
                 other => return Err(RunError::Stopped(other)),
             }
         }
     }
 
-    /// The index of the speculation at `pc`, if there is one and its loop would have taken no turns.
-    fn needless_speculation(&self, compiled: &Compiled, pc: u32) -> Option<usize> {
-        compiled.speculations.iter().position(|speculation| {
-            compiled.code.offset(speculation.site) == pc.checked_sub(SPECULATIVE_CODE)
-                && self.cpu.register(speculation.source) & self.dialect.cell_bits.mask() == 0
-        })
+    /// If `pc` is at a speculation whose loop would have taken no turns, makes it careful from now on.
+    fn excuse_speculation(&mut self, compiled: &Compiled, pc: u32) -> Result<bool, RunError> {
+        let address = |label| CODE + compiled.code.offset(label).expect("each speculation is bound");
+        let Ok(index) = compiled.speculations.binary_search_by_key(&pc, |known| address(known.site)) else {
+            return Ok(false);
+        };
+        let speculation = &compiled.speculations[index];
+        let is_needless = self.cpu.register(speculation.source) & self.dialect.cell_bits.mask() == 0;
+        if is_needless {
+            let careful = CAREFUL_CODE + index as u32 * Speculation::CAREFUL_BYTES;
+            self.cpu.write(careful, &speculation.careful(address(speculation.end)))?;
+            self.cpu.write(pc, &[&JMP_ABSOLUTE.to_be_bytes()[..], &careful.to_be_bytes()].concat())?;
+            self.cpu.set_pc(pc);
+        }
+        Ok(is_needless)
     }
 
     fn flush(&mut self) -> Result<(), RunError> {

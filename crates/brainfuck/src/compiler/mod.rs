@@ -13,8 +13,8 @@ use longword_isa::{Builder, Code, Condition, Label, Model, Op as Instruction, Op
 
 use crate::program::{Offset, Op, turns_per_unit};
 use crate::{Dialect, Program};
+use cells::Cells;
 pub use cells::Speculation;
-use cells::{Cells, byte_operand};
 use loops::Summary;
 use span::Span;
 use steady::Term;
@@ -26,6 +26,8 @@ pub const TAPE: u32 = 0x6000_0000;
 /// How many ops ahead a cell's next use is looked for.
 const LOOKAHEAD: usize = 6;
 const SCAN_UNROLLING: usize = 4;
+/// A loop of so many ops moves `POINTER` to its cell if that is far, since near cells take shorter host code.
+const LONG_LOOP: usize = 24;
 
 /// Code that can itself lie at any address, and starts at its first byte.
 pub struct Compiled {
@@ -33,29 +35,15 @@ pub struct Compiled {
     pub speculations: Vec<Speculation>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Style {
-    /// Multiply loops add to their targets without asking whether they take any turns.
-    Speculative,
-    /// They ask if the target is off the tape, for a program in which that has happened.
-    Careful,
-    /// Speculative, with a listing.
-    Listed,
-}
-
 impl Program {
     /// The 68k code that [`Program::run`] runs, as assembly text.
     pub fn listing(&self, dialect: Dialect) -> String {
-        self.compile(dialect, Style::Listed).code.listing
+        self.compile(dialect, Builder::new(Model::M68020).with_listing()).code.listing
     }
 
-    pub(crate) fn compile(&self, dialect: Dialect, style: Style) -> Compiled {
-        let mut code = Builder::new(Model::M68020);
-        if style == Style::Listed {
-            code = code.with_listing();
-        }
+    pub(crate) fn compile(&self, dialect: Dialect, mut code: Builder) -> Compiled {
         let transput = Transput::declare(&mut code);
-        let cells = Cells::new(code, dialect.cell_bits, style == Style::Careful);
+        let cells = Cells::new(code, dialect.cell_bits);
         let summaries = loops::summarise(&self.ops);
         let mut compiler = Compiler { ops: &self.ops, cells, summaries, open_loops: Vec::new(), transput };
         let mut next = 0;
@@ -63,7 +51,6 @@ impl Program {
             next = compiler.op(next) + 1;
         }
 
-        compiler.cells.finish();
         let Cells { mut code, size, speculations, .. } = compiler.cells;
         transput.define(&mut code, size, dialect);
         Compiled { code: code.finish(0).expect("a program within the limit has an encoding"), speculations }
@@ -89,6 +76,7 @@ struct OpenLoop {
     zeros: Vec<Offset>,
     /// What is on the tape whatever the number of turns.
     span: Span,
+    outer_anchor: Offset,
 }
 
 struct Compiler<'a> {
@@ -122,7 +110,7 @@ impl Compiler<'_> {
             }
             Op::Output { at } => {
                 self.cells.write_all();
-                let low_byte = byte_operand((at + 1) * self.cells.size.bytes() as i32 - 1);
+                let low_byte = self.cells.low_byte(at);
                 self.transput.output(&mut self.cells.code, low_byte);
             }
             Op::End { at } => {
@@ -207,6 +195,10 @@ impl Compiler<'_> {
         }
         let exit = self.cells.code.label();
         self.branch(at, 0, true, exit);
+        let outer_anchor = self.cells.anchor;
+        if body.len() >= LONG_LOOP && i8::try_from(self.cells.distance(at)).is_err() {
+            self.cells.move_anchor(at);
+        }
 
         let stays_zero = |cell: &Offset| dirtied.as_ref().is_some_and(|dirtied| !dirtied.contains(cell));
         let zeros: Vec<_> = self.cells.zeros().filter(stays_zero).collect();
@@ -232,11 +224,14 @@ impl Compiler<'_> {
             carried.iter().for_each(|&(cell, register)| self.cells.copy_in(cell, register));
             Repetition::Branch { again, carried, has_homes }
         };
-        self.open_loops.push(OpenLoop { repetition, exit, zeros, span });
+        self.open_loops.push(OpenLoop { repetition, exit, zeros, span, outer_anchor });
     }
 
     fn take_later_turns(&mut self, counter: Offset, terms: &[Term]) {
-        self.cells.restart([]);
+        if !terms.is_empty() {
+            self.cells.write_all();
+            self.cells.restart([]);
+        }
         for &Term { target, factor, times } in terms {
             let turns = self.cells.load(counter);
             let source = times.map_or(turns, |cell| self.cells.times_stored(turns, cell));
@@ -260,14 +255,14 @@ impl Compiler<'_> {
     }
 
     fn close(&mut self, at: Offset, stride: Offset) {
-        let OpenLoop { repetition, exit, zeros, span } = self.open_loops.pop().expect("the brackets match");
+        let OpenLoop { repetition, exit, zeros, span, outer_anchor } =
+            self.open_loops.pop().expect("the brackets match");
         match repetition {
             Repetition::None => {
                 self.cells.write_all();
                 self.cells.move_pointer(stride);
             }
             Repetition::Multiplied(terms) => {
-                self.branch(at, 0, true, exit);
                 self.take_later_turns(at, &terms);
                 self.cells.write_all();
             }
@@ -278,6 +273,7 @@ impl Compiler<'_> {
                 }
             }
         }
+        self.cells.move_anchor(outer_anchor);
         self.cells.code.bind(exit);
         self.cells.restart(zeros.into_iter().chain([at]));
         self.cells.span = span;

@@ -47,8 +47,8 @@ pub struct Cells {
     pub size: Size,
     pub speculations: Vec<Speculation>,
     pub span: Span,
-    /// Whether each speculation is tested first. Nothing else depends on it, so a run can switch codes at one.
-    careful: bool,
+    /// The cell that `POINTER` holds the address of.
+    pub anchor: Offset,
     mask: u32,
     followed: BTreeMap<Offset, Followed>,
     next_register: usize,
@@ -59,7 +59,7 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn new(code: Builder, cell_bits: CellBits, careful: bool) -> Self {
+    pub fn new(code: Builder, cell_bits: CellBits) -> Self {
         let size = match cell_bits {
             CellBits::Eight => Size::Byte,
             CellBits::Sixteen => Size::Word,
@@ -71,7 +71,7 @@ impl Cells {
             size,
             speculations,
             span: Span::of(0),
-            careful,
+            anchor: 0,
             mask: cell_bits.mask(),
             followed,
             next_register: 0,
@@ -81,7 +81,22 @@ impl Cells {
     }
 
     pub fn operand(&self, at: Offset) -> Operand {
-        byte_operand(at * self.size.bytes() as i32)
+        byte_operand(self.distance(at))
+    }
+
+    pub fn low_byte(&self, at: Offset) -> Operand {
+        byte_operand(self.distance(at + 1) - 1)
+    }
+
+    /// In bytes from `POINTER`.
+    pub fn distance(&self, at: Offset) -> i32 {
+        (at - self.anchor) * self.size.bytes() as i32
+    }
+
+    /// Moves `POINTER` to another cell, without changing the flags or what offsets mean.
+    pub fn move_anchor(&mut self, to: Offset) {
+        self.move_pointer(to - self.anchor);
+        self.anchor = to;
     }
 
     pub fn constant(&self, at: Offset) -> Option<u32> {
@@ -311,13 +326,13 @@ impl Cells {
     /// Moves the pointer without changing the flags. What is followed must then be restarted.
     pub fn move_pointer(&mut self, stride: Offset) {
         if stride != 0 {
-            self.code.emit(Op::Lea, Size::Long, (self.operand(stride), POINTER));
+            self.code.emit(Op::Lea, Size::Long, (self.operand(self.anchor + stride), POINTER));
         }
     }
 }
 
 /// The memory at so many bytes from the pointer.
-pub fn byte_operand(displacement: i32) -> Operand {
+fn byte_operand(displacement: i32) -> Operand {
     match i16::try_from(displacement) {
         Ok(0) => Operand::Indirect(POINTER),
         Ok(short) => Operand::Displacement(short, POINTER),

@@ -1,6 +1,6 @@
 //! Additions to cells that may be off the tape.
 
-use longword_isa::{Condition, Label, Op, Register, Size};
+use longword_isa::{Builder, Condition, Label, Model, Op, Operand, Register, Size};
 
 use super::Cells;
 use crate::TAPE_CELLS;
@@ -9,51 +9,66 @@ use crate::program::Offset;
 
 /// An addition that a multiply loop makes even if it takes no turns, when the cell may be off the tape.
 pub struct Speculation {
+    /// Its code has room for a `JMP`.
     pub site: Label,
+    pub end: Label,
     /// It is zero if the loop takes no turns.
     pub source: Register,
-    /// In careful code, where to go if the cell is off the tape, then the addition, and what follows it.
-    detour: Option<[Label; 3]>,
+    size: Size,
+    /// Of the cell from `POINTER`.
+    distance: i32,
+    /// The side of the tape that the cell may be off.
+    is_on_the_left: bool,
+    term: (Op, Register),
+    sum: Register,
+}
+
+impl Speculation {
+    /// The most that [`careful`](Self::careful) makes.
+    pub const CAREFUL_BYTES: u32 = 48;
+
+    fn add(&self, code: &mut Builder) {
+        let place = super::byte_operand(self.distance);
+        code.emit(Op::Move, self.size, (place, self.sum));
+        code.emit(self.term.0, Size::Long, (self.term.1, self.sum));
+        code.emit(Op::Move, self.size, (self.sum, place));
+    }
+
+    /// Code for any address that does the same, but adds no zero off the tape, and then jumps to `end`.
+    pub fn careful(&self, end: u32) -> Vec<u8> {
+        let (edge, beyond) =
+            if self.is_on_the_left { (0, Condition::Cs) } else { (TAPE_CELLS as Offset, Condition::Cc) };
+        let pointer = TAPE.wrapping_add_signed(edge * self.size.bytes() as i32 - self.distance);
+        let mut code = Builder::new(Model::M68020);
+        let ask = code.label();
+        code.emit(Op::Cmpa, Size::Long, (pointer, POINTER));
+        code.branch(beyond, ask);
+        let add = code.here();
+        self.add(&mut code);
+        let done = code.here();
+        code.emit(Op::Jmp, Size::Unsized, Operand::Absolute(end));
+        code.bind(ask);
+        code.emit(Op::Tst, self.size, self.source);
+        code.branch(Condition::Eq, done);
+        code.branch(Condition::T, add);
+        code.finish(0).expect("each instruction has an encoding").bytes
+    }
 }
 
 impl Cells {
     pub(super) fn speculate(&mut self, at: Offset, source: Register, factor: u32) {
-        let (op, term) = self.term(source, factor, source);
-        let (sum, place) = (self.free_register(&[source, term]), self.operand(at));
+        let term = self.term(source, factor, source);
+        let sum = self.free_register(&[source, term.1]);
         self.prepare_for_cell(sum);
-        let site = self.code.here();
-        let detour = self.careful.then(|| {
-            let (edge, beyond) = if self.span.starts_after(at) {
-                (0, Condition::Cs)
-            } else {
-                (TAPE_CELLS as Offset, Condition::Cc)
-            };
-            let (ask, pointer) = (self.code.label(), (edge - at) * self.size.bytes() as i32);
-            self.code.emit(Op::Cmpa, Size::Long, (TAPE.wrapping_add_signed(pointer), POINTER));
-            self.code.branch(beyond, ask);
-            [ask, self.code.here(), self.code.label()]
-        });
-        self.code.emit(Op::Move, self.size, (place, sum));
-        self.code.emit(op, Size::Long, (term, sum));
-        self.code.emit(Op::Move, self.size, (sum, place));
-        if let Some([.., done]) = detour {
-            self.code.bind(done);
-        }
+        let (site, end, is_on_the_left) = (self.code.here(), self.code.label(), self.span.starts_after(at));
+        let (size, distance) = (self.size, self.distance(at));
+        let speculation = Speculation { site, end, source, size, distance, is_on_the_left, term, sum };
+        speculation.add(&mut self.code);
+        self.code.bind(end);
         self.sums.retain(|sum| sum.0 != at);
         if !self.followed.contains_key(&at) {
             self.sums.push((at, sum));
         }
-        self.speculations.push(Speculation { site, source, detour });
-    }
-
-    /// Writes the code that lies out of line.
-    pub fn finish(&mut self) {
-        for speculation in &self.speculations {
-            let Some([ask, add, done]) = speculation.detour else { continue };
-            self.code.bind(ask);
-            self.code.emit(Op::Tst, self.size, speculation.source);
-            self.code.branch(Condition::Eq, done);
-            self.code.branch(Condition::T, add);
-        }
+        self.speculations.push(speculation);
     }
 }
