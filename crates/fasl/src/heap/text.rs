@@ -1,5 +1,7 @@
 use std::fmt::{self, Write};
 
+use longword_diagnostic::printable;
+
 /// The characters of a string or a name: UTF-16 units, as in CMUCL. An 8-bit file holds only the first 256.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Text<'h>(pub(crate) &'h [u16]);
@@ -13,6 +15,12 @@ impl<'h> Text<'h> {
     /// The characters, with `None` for a lone surrogate.
     pub(crate) fn chars(self) -> impl Iterator<Item = Option<char>> {
         char::decode_utf16(self.0.iter().copied()).map(Result::ok)
+    }
+
+    /// Whether it can be printed between quotes or bars.
+    pub(crate) fn is_plain(self) -> bool {
+        let is_visible = |c: char| printable(c.encode_utf8(&mut [0; 4])).starts_with(c);
+        self.chars().all(|c| c.is_some_and(|c| matches!(c, ' '..='~' | '\n' | '\t') || is_visible(c)))
     }
 }
 

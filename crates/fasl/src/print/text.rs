@@ -1,17 +1,9 @@
 //! Characters, strings and symbols. Nothing that a terminal would act on is written as it is.
 
-use longword_diagnostic::printable;
-
 use super::Printer;
 use crate::cmucl::upper_case;
 use crate::read::{character_name, ends_token, looks_like_number};
 use crate::{Home, Symbol, Text};
-
-/// Whether text can stand between quotes or bars.
-fn is_plain(text: Text) -> bool {
-    let is_visible = |c: char| printable(c.encode_utf8(&mut [0; 4])).starts_with(c);
-    text.chars().all(|c| c.is_some_and(|c| matches!(c, ' '..='~' | '\n' | '\t') || is_visible(c)))
-}
 
 impl<'h> Printer<'h> {
     pub(super) fn character(&mut self, code: u32) {
@@ -25,7 +17,7 @@ impl<'h> Printer<'h> {
     }
 
     pub(super) fn string(&mut self, text: Text) {
-        if is_plain(text) {
+        if text.is_plain() {
             return self.delimited(text, '"');
         }
         self.out.push_str("#A(");
@@ -41,7 +33,7 @@ impl<'h> Printer<'h> {
     pub(super) fn symbol(&mut self, symbol: Symbol<'h>) {
         self.marks_singles |= symbol.name == "*READ-DEFAULT-FLOAT-FORMAT*";
         let package = self.heap.package_name(symbol.home);
-        if !is_plain(symbol.name) || !package.is_none_or(is_plain) {
+        if !symbol.name.is_plain() || !package.is_none_or(Text::is_plain) {
             self.out.push_str("#.");
             self.open_standard(if symbol.home == Home::Uninterned { "MAKE-SYMBOL " } else { "INTERN " });
             self.string(symbol.name);

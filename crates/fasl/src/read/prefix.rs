@@ -95,10 +95,36 @@ impl Reader<'_> {
     }
 
     fn evaluation(&mut self, form: Value) -> Value {
-        float_constant(self.heap, form).unwrap_or_else(|| {
+        float_constant(self.heap, form).or_else(|| self.symbol_constant(form)).unwrap_or_else(|| {
             self.evaluates_while_read = true;
             self.heap.evaluation(form)
         })
+    }
+
+    /// A symbol with a control character is printed with `#.`, also where only a symbol can stand.
+    fn symbol_constant(&mut self, form: Value) -> Option<Value> {
+        let items = self.heap.short_list(form, 3)?;
+        let (&maker, operands) = items.split_first()?;
+        let maker = self
+            .heap
+            .as_symbol(maker)
+            .filter(|maker| [Home::Current, Home::COMMON_LISP].contains(&maker.home))?;
+        let texts: Vec<_> = operands.iter().map(|&text| self.heap.as_string(text)).collect::<Option<_>>()?;
+        if texts.iter().all(|text| text.is_plain()) {
+            return None;
+        }
+        self.fill_left = self.fill_left.checked_sub(texts.iter().map(|text| text.0.len()).sum())?;
+        let name = texts[0].0.to_vec();
+        let home = match texts[1..] {
+            [] if maker.name == "MAKE-SYMBOL" => Home::Uninterned,
+            [] if maker.name == "INTERN" => Home::Current,
+            [package] if maker.name == "INTERN" => {
+                let package = package.0.to_vec();
+                Home::Package(self.heap.package_from_units(&package))
+            }
+            _ => return None,
+        };
+        Some(self.heap.symbol_from_units(home, &name))
     }
 
     fn instance(&mut self, slots: Value) -> Option<Value> {

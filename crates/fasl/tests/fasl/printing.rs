@@ -40,6 +40,12 @@ fn control_characters_never_reach_the_text() {
 }
 
 #[test]
+fn symbols_with_control_characters_are_read_back_even_in_a_structure() {
+    let text = printed(&dumped("'(#S(|\x07| :|\x07| #1=#:|\x07|) #1# |\x07|::a)")).unwrap();
+    assert_eq!(printed(&dumped(&text)).unwrap(), text);
+}
+
+#[test]
 fn floats_without_a_syntax_keep_their_bits() {
     let text = "#(#.(KERNEL:MAKE-SINGLE-FLOAT -1) #.(KERNEL:MAKE-DOUBLE-FLOAT 0 1) #.EXT:DOUBLE-FLOAT-POSITIVE-INFINITY)";
     let file = dumped(text);
