@@ -99,6 +99,11 @@ pub enum Operand {
 }
 
 impl Operand {
+    /// The `MOVEM` list of these registers.
+    pub fn list(registers: &[Register]) -> Self {
+        Self::Registers(registers.iter().fold(0, |list, &register| list | 1 << register as u16))
+    }
+
     /// Whether it names a place in memory.
     pub const fn is_memory(&self) -> bool {
         use Operand::*;

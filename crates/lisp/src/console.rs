@@ -10,6 +10,7 @@ const MAX_MESSAGE_BYTES: usize = 4096;
 
 /// Why a runtime is reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Awaiting {
     /// For a top-level form, of which it has seen nothing but white space and comments.
     Form,

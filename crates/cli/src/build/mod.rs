@@ -55,7 +55,7 @@ fn compile(arguments: &Arguments, inputs: Vec<Input>) -> Result<Vec<u8>> {
         }
         Kind::Brainfuck | Kind::BrainfuckMacros => brainfuck::compile(arguments, inputs),
         Kind::Lisp => lisp::compile(arguments, inputs),
-        _ => Err(inputs[0].refuse("build from", "a .star, .b, .bf or .lisp file")),
+        _ => Err(inputs[0].refuse("build from", "a .star, .b, .bf, .bfm or .lisp file")),
     }
 }
 

@@ -8,6 +8,9 @@ use longword_lisp::{Awaiting, Channel, Console};
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
+/// An error may print a list of any size.
+const MAX_HELD_BYTES: usize = 1 << 16;
+
 pub struct Repl {
     editor: DefaultEditor,
     unread: VecDeque<u8>,
@@ -31,7 +34,7 @@ impl Repl {
         let prompt = match awaiting {
             Awaiting::Form => "lisp> ",
             Awaiting::Datum => "read> ",
-            Awaiting::More => "  ... ",
+            _ => "  ... ",
         };
         self.finish_line()?;
         match self.editor.readline(prompt) {
@@ -62,9 +65,11 @@ impl Console for Repl {
             return io::stdout().write_all(bytes);
         }
         self.message.extend(bytes);
-        if self.message.pop_if(|last| *last == b'\n').is_some() {
+        let is_whole = self.message.pop_if(|last| *last == b'\n').is_some();
+        if is_whole || self.message.len() > MAX_HELD_BYTES {
             let message = std::mem::take(&mut self.message);
-            writeln!(io::stderr(), "{}", printable(&String::from_utf8_lossy(&message)))?;
+            let end = if is_whole { "\n" } else { "" };
+            write!(io::stderr(), "{}{end}", printable(&String::from_utf8_lossy(&message)))?;
         }
         Ok(())
     }

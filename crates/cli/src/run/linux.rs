@@ -37,6 +37,19 @@ pub struct LinuxOptions {
     hot_code: Option<PathBuf>,
 }
 
+impl LinuxOptions {
+    /// An option that asks to see the program at work, and so must not be ignored.
+    pub fn watcher(&self) -> Option<&'static str> {
+        let options = [
+            ("-g", self.gdb_port.is_some()),
+            ("--strace", self.strace),
+            ("--perf-map", self.perf_map),
+            ("--hot-code", self.hot_code.is_some()),
+        ];
+        options.into_iter().find_map(|(option, is_given)| is_given.then_some(option))
+    }
+}
+
 fn assignment() -> impl clap::builder::TypedValueParser<Value = OsString> {
     use clap::builder::{OsStringValueParser, TypedValueParser};
     OsStringValueParser::new().try_map(|text| {

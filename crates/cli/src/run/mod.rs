@@ -15,9 +15,9 @@ use crate::engine::EngineOptions;
 use crate::failure::Result;
 use crate::input::{Input, Kind};
 
-const EXPECTED: &str = "an m68k ELF program, a module, or a .star, .b, .bf, .lisp or .fasl file";
+const EXPECTED: &str = "an m68k ELF program, a module, or a .star, .b, .bf, .bfm, .lisp or .fasl file";
 
-/// Run a program: an m68k ELF file, a module, or a .star, .b, .bf, .lisp or .fasl file
+/// Run a program: an m68k ELF file, a module, or a .star, .b, .bf, .bfm, .lisp or .fasl file
 #[derive(Args)]
 #[command(after_help = "Example:\n  longword run --stats hello one two")]
 pub struct Arguments {
@@ -41,6 +41,11 @@ impl Arguments {
 /// Gives the guest's exit status.
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     let input = Input::open(arguments.program())?;
+    if let Some(option) =
+        arguments.linux.watcher().filter(|_| !matches!(input.kind, Kind::Elf | Kind::Script))
+    {
+        return Err(input.refuse(&format!("use {option} on"), "a Linux program"));
+    }
     match input.kind {
         Kind::Brainfuck | Kind::BrainfuckMacros => {
             brainfuck::run(input, &arguments.brainfuck, &arguments.engine)

@@ -41,6 +41,14 @@ fn bad_programs_are_named() {
 }
 
 #[test]
+fn an_option_that_watches_linux_programs_is_refused() {
+    let folder = Folder::new();
+    folder.write("one.b", "+");
+    let message = folder.fail(&["run", "--strace", "one.b"]);
+    assert!(message.contains("cannot use --strace on") && message.contains("a Linux program"), "{message}");
+}
+
+#[test]
 fn macros_are_run_or_built_into_plain_brainfuck() {
     let folder = Folder::new();
     folder

@@ -10,7 +10,7 @@
 //! A caller starts a frame of bindings unless it is making a tail call, and whatever gives the value ends it.
 
 use longword_isa::Condition::{Eq, Ge, Lt, Ne, T};
-use longword_isa::Operand::{Absolute, Displacement, Indirect, PostIncrement, PreDecrement, Registers};
+use longword_isa::Operand::{Absolute, Displacement, Indirect, PostIncrement, PreDecrement};
 use longword_isa::Register::{self, A0, A1, A2, A3, A4, A5, A6, D0, D1, D2, D3, D4, D5, D6, D7};
 use longword_isa::Size::{Long, Unsized};
 use longword_isa::{Argument, Base, Builder, Index, Indexed, Indirection, Model, Op, Operand};
@@ -50,25 +50,12 @@ pub trait Longs {
 
 impl<X: Clone> Longs for Builder<X> {
     fn op(&mut self, op: Op, source: impl Into<Argument>, destination: impl Into<Argument>) {
-        let destination = destination.into();
-        let is_address = matches!(destination, Argument::Operand(Operand::Register(to)) if to.is_address());
-        let op = match op {
-            Op::Move if is_address => Op::Movea,
-            Op::Add if is_address => Op::Adda,
-            Op::Sub if is_address => Op::Suba,
-            Op::Cmp if is_address => Op::Cmpa,
-            _ => op,
-        };
-        self.emit(op, Long, (source, destination));
+        self.emit(op, Long, (source.into(), destination.into()));
     }
 
     fn op1(&mut self, op: Op, operand: impl Into<Argument>) {
         self.emit(op, if matches!(op, Op::Jmp | Op::Jsr | Op::Bsr) { Unsized } else { Long }, operand.into());
     }
-}
-
-fn list(registers: &[Register]) -> Operand {
-    Registers(registers.iter().map(|&register| 1 << register as u16).sum())
 }
 
 /// The word that lies D0 words, and so many bytes, above the top of the stack of values.
@@ -117,7 +104,7 @@ impl Glue<'_> {
     fn interpret(&mut self) {
         self.code.op(Op::Sub, PAIRS - FUNCTIONS, A1);
         self.code.copy(A1, Indirect(VALUES));
-        self.code.op(Op::Movem, list(&ARGUMENTS), Displacement(4, VALUES));
+        self.code.op(Op::Movem, Operand::list(&ARGUMENTS), Displacement(4, VALUES));
         self.code.copy(VALUES, D1);
         self.code.op(Op::Lea, above_values(4), VALUES);
         self.reduce(APPLYING);
@@ -180,9 +167,9 @@ impl Glue<'_> {
 
     /// Finds more free cells, and gives the first in A0. D0 says how many of D1 to D7 hold values.
     fn refill(&mut self) {
-        let kept = list(&[D1, A1, VALUES]);
+        let kept = Operand::list(&[D1, A1, VALUES]);
         self.code.op(Op::Movem, kept, PreDecrement(SP));
-        self.code.op(Op::Movem, list(&ARGUMENTS), Indirect(VALUES));
+        self.code.op(Op::Movem, Operand::list(&ARGUMENTS), Indirect(VALUES));
         self.code.op(Op::Lea, above_values(0), VALUES);
         self.call_runtime("refill");
         self.code.op(Op::Movem, PostIncrement(SP), kept);
@@ -192,7 +179,7 @@ impl Glue<'_> {
 
     /// A *1 routine that runs the compiled code at its argument.
     fn enter(&mut self) {
-        let saved = list(&[D2, D3, D4, D5, D6, D7, A2, A3, A4, A5, A6]);
+        let saved = Operand::list(&[D2, D3, D4, D5, D6, D7, A2, A3, A4, A5, A6]);
         self.code.op(Op::Movem, saved, PreDecrement(SP));
         self.load_stacks();
         self.code.copy(PAIRS, PAIRS_REGISTER);

@@ -117,7 +117,7 @@ impl M68k<'_> {
     pub(super) fn move_long(&mut self, from: impl Into<Argument>, to: isa::Register) {
         let from = from.into();
         if from != to.into() {
-            self.code.emit(if to.is_address() { Op::Movea } else { Op::Move }, Long, (from, to));
+            self.code.emit(Op::Move, Long, (from, to));
         }
     }
 

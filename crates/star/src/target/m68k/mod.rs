@@ -99,10 +99,6 @@ fn saved(frame: &Frame) -> Vec<isa::Register> {
     frame.saved.iter().copied().map(real).chain(statement).collect()
 }
 
-fn register_list(registers: &[isa::Register]) -> Ea {
-    Ea::Registers(registers.iter().map(|&register| 1 << register as u16).sum())
-}
-
 impl Target for M68k<'_> {
     const MACHINE: &'static Machine = MACHINE;
 
@@ -123,7 +119,7 @@ impl Target for M68k<'_> {
         match saved(frame)[..] {
             [] => {}
             [one] => self.code.emit(Op::Move, Long, (one, Ea::PreDecrement(SP))),
-            ref several => self.code.emit(Op::Movem, Long, (register_list(several), Ea::PreDecrement(SP))),
+            ref several => self.code.emit(Op::Movem, Long, (Ea::list(several), Ea::PreDecrement(SP))),
         }
         self.add_constant(SP, -4 * frame.words as i32);
     }
@@ -133,7 +129,7 @@ impl Target for M68k<'_> {
         match saved(frame)[..] {
             [] => {}
             [one] => self.move_long(Ea::PostIncrement(SP), one),
-            ref several => self.code.emit(Op::Movem, Long, (Ea::PostIncrement(SP), register_list(several))),
+            ref several => self.code.emit(Op::Movem, Long, (Ea::PostIncrement(SP), Ea::list(several))),
         }
         self.code.emit(Op::Rts, Unsized, ());
     }
