@@ -57,6 +57,8 @@ optimisations! {
     KnownConstants "known-constants",
     /// Guest calls and returns are host calls and returns.
     ReturnStack "return-stack",
+    /// Loops look for no requests until there is a [`Remote`](crate::Remote) that could make one.
+    QuietLoops "quiet-loops",
     /// Small loops start at the start of a fetch window.
     LoopAlignment "loop-alignment",
     /// No jump reaches the end of a fetch window, on the Intel cores that would then decode it slowly.

@@ -30,6 +30,8 @@ pub(crate) struct Signals {
     pub held: AtomicU8,
     /// Whether translated code may run before `attention` is next read. Kept only in a shared address space.
     pub in_guest: AtomicBool,
+    /// Whether a [`Remote`] has ever been made.
+    pub has_remote: AtomicBool,
 }
 
 impl Signals {

@@ -6,7 +6,7 @@ use longword_brainfuck::{CellBits, Dialect, EndOfInput, RunError, Streams, Tape}
 
 use crate::support::{WIDTHS, cpu, parse};
 
-const CELLS: usize = 200;
+const CELLS: usize = 400;
 const MAX_STEPS: u64 = 30_000;
 
 #[derive(Debug, PartialEq)]
@@ -117,7 +117,9 @@ fn commands(random: &mut Rng, depth: u32) -> String {
             18 => train(random),
             _ => format!("[{}{}]", commands(random, depth - 1), moves(random.isize(-2..3))),
         };
-        at(random.isize(-3..4), &piece)
+        // A long loop that is far away moves the register that points at the tape.
+        let far = if depth > 1 && random.u8(..8) == 0 { 130 } else { 0 };
+        at(far, &format!("{}{}", if far > 0 { ">,<," } else { "" }, at(random.isize(-3..4), &piece)))
     };
     let count = 2 + 3 * depth;
     (0..count).map(piece).collect()

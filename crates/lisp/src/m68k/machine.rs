@@ -61,6 +61,7 @@ impl<'c> Machine<'c> {
         let module = Module::read(RUNTIME).expect("the build made a valid module");
         let image = linker.link("runtime", module).expect("the runtime needs only its externals");
 
+        cpu.set_exact_fault_flags(false);
         let areas = Areas::new(cpu)?;
         cpu.write(IMAGE, image.bytes())?;
         cpu.write(GLUE, &glue::code(&|name| address(&image, name)))?;

@@ -114,7 +114,10 @@ impl Cpu {
     }
 
     pub(crate) fn drop_translations(&mut self) {
-        (self.originals, self.blocks) = (Originals::default(), Blocks::new());
+        self.originals = Originals::default();
+        if self.blocks.next_id() > 0 {
+            self.blocks = Blocks::new();
+        }
         if let Some(native) = &mut self.native {
             native.clear();
         }

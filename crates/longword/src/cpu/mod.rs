@@ -11,6 +11,7 @@ mod step;
 
 use std::any::Any;
 use std::fmt;
+use std::sync::atomic::Ordering::SeqCst;
 
 use fetch::DecodeCache;
 pub use host::Action;
@@ -25,8 +26,9 @@ use crate::home::Home;
 use crate::interpreter::Blocks;
 use crate::memory::Memory;
 use crate::native::{GuardedView, Native};
+use crate::remote::attention;
 use crate::state::State;
-use crate::{AddressSpace, Config, Engine, Error, Model, Piece, Remote, Stats};
+use crate::{AddressSpace, Config, Engine, Error, Model, Optimisation, Piece, Remote, Stats};
 
 type TranslationObserver = Box<dyn FnMut(&[Piece]) + Send>;
 
@@ -49,6 +51,8 @@ pub struct Cpu {
     pub(crate) unsettled: u8,
     /// Whether native code counts instructions. The first budget turns this on for good.
     pub(crate) metered: bool,
+    /// Whether native loops check the signals. Until there is a [`Remote`], no request can come while they run.
+    pub(crate) polls_loops: bool,
     /// How many runs are under way.
     pub(crate) depth: u32,
     /// How many guest subroutines the host has called that have yet to return.
@@ -91,6 +95,7 @@ impl Cpu {
         let (before, after) = Native::room(&config);
         Ok(Self {
             state: Home::new(state, before, after)?,
+            polls_loops: memory.is_shared || !config.uses(Optimisation::QuietLoops),
             memory,
             originals: Originals::default(),
             blocks: Blocks::new(),
@@ -122,7 +127,13 @@ impl Cpu {
     }
 
     /// A handle with which other threads, devices and signal handlers can interrupt or stop this CPU.
+    ///
+    /// The first one throws away all translations, since loops must from then on look for requests.
     pub fn remote(&self) -> Remote {
+        if !self.state.signals().has_remote.swap(true, SeqCst) {
+            // A handler's caller must not go on in native code.
+            self.state.signals().request(attention::STATUS);
+        }
         Remote(self.state.share())
     }
 

@@ -9,6 +9,7 @@ mod routes;
 mod snapshot;
 mod x86;
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
 use arena::Arena;
@@ -16,7 +17,7 @@ use gateway::Left;
 pub(crate) use guarded::GuardedView;
 use links::{Entry, Link, Links};
 use longword_isa::Decoded;
-use region::{BUDGET_MARGIN, Region, Shape, Surroundings, Treatment};
+use region::{BUDGET_MARGIN, Checks, Region, Shape, Surroundings, Treatment};
 pub(crate) use routes::{Route, Routes};
 use rustc_hash::FxHashMap;
 use snapshot::{Cause, Snapshot};
@@ -138,6 +139,10 @@ impl Native {
 impl Cpu {
     /// Runs native code from the PC, translating it first if it `is_hot`. `None` if that cannot be done.
     pub(crate) fn run_native(&mut self, is_hot: bool) -> Option<Result<(), Stop>> {
+        if !self.polls_loops && self.state.signals().has_remote.load(SeqCst) {
+            self.polls_loops = true;
+            self.drop_translations();
+        }
         let (pc, is_eager) = (self.state.pc, self.config.native_threshold == 0);
         let entry = self.native.as_ref()?.links.entry(pc);
         if self.state.budget < BUDGET_MARGIN {
@@ -284,8 +289,9 @@ impl Cpu {
             config: &self.config,
             unit,
         };
+        let checks = Checks { budget: self.metered, loops: self.polls_loops };
         let region =
-            Region::form(&mut source, &Known(native, &self.config, &self.blocks), pc, shape, self.metered)?;
+            Region::form(&mut source, &Known(native, &self.config, &self.blocks), pc, shape, checks)?;
         let arena = native.arena.as_mut()?;
         let start = arena.used;
         let translation = x86::translate(&region, &self.config, start as u32);

@@ -113,6 +113,32 @@ fn another_thread_stops_every_kind_of_endless_loop() {
     }
 }
 
+#[test]
+fn a_remote_that_a_handler_makes_stops_a_loop_that_is_already_native() {
+    in_each_engine(Model::M68040, |cpu| {
+        assemble!(cpu, START, [top] {
+            Move.Long(HOT, D7);
+            top: Sub.Long(1, D7);
+            Bcc[Ne](top);
+            Trap(1);
+            Add.Long(1, D7);
+            Move.Long(0, D0);
+            Bcc[T](top);
+        });
+        cpu.on_exception(Vector::trap(1), |cpu, _| {
+            let remote = cpu.remote();
+            thread::spawn(move || {
+                thread::sleep(std::time::Duration::from_millis(5));
+                remote.stop();
+            });
+            cpu.set_register(D7, u32::MAX);
+            Action::Resume
+        });
+        assert_eq!(cpu.run(), Stop::Requested);
+        assert_eq!(cpu.stats().host_calls, 1, "the stop came inside the second loop");
+    });
+}
+
 /// Branches and calls at random among short stretches, which D0 steers. It never ends and never traps.
 fn write_maze(cpu: &mut Cpu, random: &mut fastrand::Rng) {
     use longword_isa::{Builder, Condition, Op, Size};

@@ -93,6 +93,8 @@ impl Case {
         let mut random = Random(!self.seed);
         let mut cpu = Cpu::new(config).unwrap();
         cpu.set_exact_fault_flags(self.exact_fault_flags);
+        // With one, loops look for requests.
+        _ = random.one_in(2).then(|| cpu.remote());
         cpu.map_ram(0, RAM_BYTES).unwrap();
         cpu.write(DATA, &self.ram).unwrap();
         cpu.map_rom(CODE, &self.program.bytes).unwrap();

@@ -104,6 +104,7 @@ impl Loader {
             return Err(RunError::TooLarge);
         }
         let mut cpu = Cpu::new(self.config)?;
+        cpu.set_exact_fault_flags(false);
         if !cpu.model().is_32_bit() {
             return Err(RunError::OldModel);
         }

@@ -13,6 +13,14 @@ const MAX_LEAD: usize = 6;
 /// gateway, and settle the flags.
 pub(in super::super) const BUDGET_MARGIN: i64 = MAX_LEAD as i64 + 1 + LOOKAHEAD as i64;
 
+/// What native code must look at.
+#[derive(Clone, Copy)]
+pub(in super::super) struct Checks {
+    pub budget: bool,
+    /// Without this, only calls check the signals, for the sake of the host's stack.
+    pub loops: bool,
+}
+
 impl Region {
     /// Whether every path from a node reaches another's check or a return before it can come back or go
     /// elsewhere. A return that does not go back to its call checks for itself.
@@ -37,21 +45,28 @@ impl Region {
         true
     }
 
-    /// Places the checks of each straight stretch, and finds the live flags.
-    pub(super) fn place_checks(&mut self, metered: bool, shows_dead_flags: bool) {
-        if shows_dead_flags {
-            self.find_live_flags();
-        }
+    /// For each node, whether it must check the signals so that no cycle is without a check.
+    fn polling_heads(&self) -> Vec<bool> {
         let mut checks: Vec<bool> = self.nodes.iter().map(|node| node.is_polled).collect();
         for index in 0..checks.len() {
             checks[index] = checks[index] && !self.is_covered(index, &checks);
         }
+        checks
+    }
+
+    /// Places the checks of each straight stretch, and finds the live flags.
+    pub(super) fn place_checks(&mut self, checks: Checks, shows_dead_flags: bool) {
+        if shows_dead_flags {
+            self.find_live_flags();
+        }
+        let heads = checks.loops.then(|| self.polling_heads());
         let mut start = 0;
         let stretches = self.nodes.chunk_by_mut(|_, next| !next.starts_stretch);
         for stretch in stretches.flat_map(|stretch| stretch.chunks_mut(MAX_STRETCH)) {
-            let polls = checks[start];
+            let calls = || stretch.iter().any(|node| matches!(node.flow, Flow::Call(_)));
+            let polls = heads.as_ref().map_or_else(calls, |heads| heads[start]);
             start += stretch.len();
-            if !(metered || polls) {
+            if !(checks.budget || polls) {
                 continue;
             }
             let place = cheapest_place(stretch, shows_dead_flags);
@@ -59,7 +74,7 @@ impl Region {
             if !shows_dead_flags {
                 stretch[place].observes |= Flags::ALL - killed_by(&stretch[place].decoded);
             }
-            if metered {
+            if checks.budget {
                 // The interpreter pays for an instruction that goes through the gateway, which ends a stretch.
                 let length = stretch.iter().filter(|node| node.treatment != Treatment::Gateway).count() as i8;
                 stretch[place].charge = length as u8;

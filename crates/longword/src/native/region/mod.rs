@@ -4,7 +4,7 @@ mod checks;
 mod discovery;
 mod layout;
 
-pub(super) use checks::BUDGET_MARGIN;
+pub(super) use checks::{BUDGET_MARGIN, Checks};
 pub(super) use discovery::Surroundings;
 use discovery::{Found, discover};
 use longword_isa::{Decoded, Flags, Flow, Instruction, Op, Operand, Register, Size};
@@ -111,7 +111,7 @@ impl Region {
         cache: &impl Surroundings,
         root: u32,
         shape: Shape,
-        metered: bool,
+        checks: Checks,
     ) -> Option<Self> {
         let mut found = discover(source, cache, root, shape);
         found.sort_unstable_by_key(|found| found.place.order());
@@ -120,7 +120,7 @@ impl Region {
         };
         let root = index_of(discovery::Place::at(root))?;
         let config = source.config;
-        let shows_dead_flags = !(metered || config.exact_fault_flags);
+        let shows_dead_flags = !(checks.budget || config.exact_fault_flags);
         let (mut exits, look) =
             (FxHashMap::default(), if shows_dead_flags { live_by_search } else { live_at });
         let mut exit = |pc| Edge::Outside(pc, *exits.entry(pc).or_insert_with(|| look(source, pc)));
@@ -172,7 +172,7 @@ impl Region {
         if shape == Shape::Step {
             region.find_live_flags();
         } else {
-            region.place_checks(metered, shows_dead_flags);
+            region.place_checks(checks, shows_dead_flags);
         }
         Some(region)
     }

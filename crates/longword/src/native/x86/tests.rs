@@ -110,7 +110,7 @@ fn each_optimisation_changes_the_code_that_it_is_for() {
             LazyOffsets => &[0x2018, 0x2218, 0x5888, RTS],
             LazySwaps => &[0x2290, 0x0c92, 0, 5, 0x57c1, 0x2001, RTS],
             Forwarding => &[0x2e00, 0xe58f, 0x2f07, 0x205f, RTS],
-            Regions | LoopAlignment => &[0x7003, 0xd280, 0x5380, 0x66fa, RTS],
+            Regions | QuietLoops | LoopAlignment => &[0x7003, 0xd280, 0x5380, 0x66fa, RTS],
             Pruning => &[0x4a80, 0x6702, 0x5280, 0x2200, RTS],
             Layout => &[0x7009, 0x0c40, 5, 0x6602, 0x7201, 0x51c8, 0xfff6, RTS],
             Inlining => &[0x6102, RTS, 0x7001, RTS],
