@@ -3,7 +3,7 @@
 //! A flag is live if an instruction may read it before another overwrites it, or if the host or an
 //! exception frame may get to see it first.
 
-use longword_isa::{Decoded, Flags, Flow, Op, Operand};
+use longword_isa::{Decoded, Flags, Flow, Instruction, Op, Operand};
 
 use crate::cache::Source;
 use crate::{Config, Optimisation};
@@ -23,6 +23,18 @@ fn touches_memory(decoded: &Decoded) -> bool {
         }
         _ => instruction.operands.iter().any(Operand::is_memory),
     }
+}
+
+/// False only if the instruction surely does not.
+pub(crate) fn may_write_memory(&Instruction { op, operands, .. }: &Instruction) -> bool {
+    let only_reads =
+        matches!(op, Op::Cmp | Op::Tst | Op::Btst | Op::Jmp | Op::Bftst | Op::Bfextu | Op::Bfexts)
+            || matches!(
+                operands,
+                [_, Operand::Register(_) | Operand::Pair(..) | Operand::Float(_), Operand::None]
+            );
+    matches!(op, Op::Pea | Op::Link | Op::Bsr | Op::Jsr)
+        || (!only_reads && operands.iter().any(Operand::is_memory))
 }
 
 /// Whether the only exceptions that the instruction can take are those of its memory accesses.
@@ -68,6 +80,8 @@ pub(crate) fn observed_by(decoded: &Decoded, config: &Config) -> Flags {
         touches_memory(decoded) || is_arithmetic(decoded) || decoded.instruction.flow() == Flow::Jump(None);
     let may_show_all = !config.uses(Optimisation::FlagLiveness)
         || (config.exact_fault_flags && may_fault)
+        // The write may replace the instruction that was to overwrite a flag.
+        || (config.notice_code_writes && may_write_memory(&decoded.instruction))
         || !(is_plain(decoded) || is_arithmetic(decoded));
     if may_show_all { Flags::ALL } else { decoded.reads - passed_through(decoded) }
 }

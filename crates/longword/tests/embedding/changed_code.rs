@@ -223,6 +223,26 @@ fn a_write_is_noticed_in_ram_that_has_replaced_other_ram() {
 }
 
 #[test]
+fn a_flag_survives_when_a_write_removes_the_instruction_that_made_it_dead() {
+    const NOP: u32 = 0x4e71;
+    in_each_engine(Config::new(Model::M68040).notice_code_writes(true), |cpu| {
+        cpu.set_exact_fault_flags(false);
+        let [_, victim] = assemble!(cpu, START, [top, victim] {
+            top: Move.Long(0, D0);
+            Sub.Long(1, D0);
+            Move.Word(NOP, Indirect(A0));
+            victim: Add.Long(1, D1);
+            Trap(EXIT);
+        });
+        cpu.set_register(A0, DATA);
+        (0..HOT).for_each(|_| run_program(cpu));
+        cpu.set_register(A0, victim);
+        run_program(cpu);
+        assert_eq!(cpu.sr() & 0x10, 0x10, "the subtraction set X");
+    });
+}
+
+#[test]
 fn a_loop_that_patches_its_own_next_instruction_sees_each_change() {
     in_each_engine(Model::M68000, |cpu| {
         let [patched] =

@@ -160,14 +160,17 @@ impl Case {
 
     /// Gives the number of instructions that were run in each way.
     fn check(&self, random: &mut Random) -> u64 {
-        let interpreted = self.config.clone().engine(Engine::Interpreter);
-        let mut reference = self.start(interpreted.clone(), 60);
-        let mut count = 1;
+        let mut reference = self.start(self.config.clone().engine(Engine::Interpreter), 60);
+        let (mut count, mut runs_ram) = (1, false);
         while reference.step() == Stop::Budget && count < INSTRUCTIONS {
             count += 1;
+            runs_ram |= reference.pc() & 0xff_ffff < RAM_BYTES;
         }
         let expected = Self::finish(reference);
-        let mut native = self.config.clone().native_threshold(random.pick(&[0, 1, 1, 3, 10]));
+        // More flags are dead where no write can change the code.
+        let config = self.config.clone().notice_code_writes(runs_ram || random.one_in(4));
+        let interpreted = config.clone().engine(Engine::Interpreter);
+        let mut native = config.native_threshold(random.pick(&[0, 1, 1, 3, 10]));
         if random.one_in(4) {
             native = native.without(random.pick(Optimisation::ALL));
         }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Shape, Treatment, constant_given};
 use crate::cache::Source;
+use crate::liveness::may_write_memory;
 use crate::{Config, Optimisation};
 
 /// The most instructions in a region, give or take one inlined subroutine.
@@ -209,7 +210,7 @@ impl<S: Surroundings> Search<'_, '_, S> {
 }
 
 /// Whether an instruction surely neither writes memory nor moves the stack pointer.
-fn spares_return_address(&Instruction { op, operands, .. }: &Instruction) -> bool {
+fn spares_return_address(instruction: &Instruction) -> bool {
     use Operand::{PostIncrement, PreDecrement};
     let moves_stack = |operand: &Operand| {
         matches!(
@@ -217,13 +218,7 @@ fn spares_return_address(&Instruction { op, operands, .. }: &Instruction) -> boo
             Operand::Register(Register::SP) | PostIncrement(Register::SP) | PreDecrement(Register::SP)
         )
     };
-    let only_reads =
-        matches!(op, Op::Cmp | Op::Tst | Op::Btst | Op::Jmp | Op::Bftst | Op::Bfextu | Op::Bfexts)
-            || matches!(
-                operands,
-                [_, Operand::Register(_) | Operand::Pair(..) | Operand::Float(_), Operand::None]
-            );
-    !matches!(op, Op::Pea | Op::Link | Op::Unlk | Op::Movem)
-        && !operands.iter().any(moves_stack)
-        && (only_reads || !operands.iter().any(Operand::is_memory))
+    !matches!(instruction.op, Op::Unlk | Op::Movem)
+        && !instruction.operands.iter().any(moves_stack)
+        && !may_write_memory(instruction)
 }
