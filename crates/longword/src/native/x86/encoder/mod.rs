@@ -1,6 +1,7 @@
 //! The x86-64 instructions that the back end uses, one line to an encoding.
 
 mod copies;
+mod forms;
 mod jumps;
 mod operands;
 #[cfg(test)]
@@ -10,16 +11,9 @@ mod x87;
 use std::ops::Range;
 
 use copies::Copies;
+use forms::Bytes;
 pub(super) use operands::*;
 pub(super) use x87::{OnMemory, OnStack, OnTop, St};
-
-/// Which operands of an instruction are byte registers, of which SPL to DIL need a REX prefix.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Bytes {
-    Neither,
-    Rm,
-    Both,
-}
 
 #[derive(Default)]
 pub(super) struct Encoder {
@@ -39,40 +33,6 @@ impl Encoder {
         }
     }
 
-    /// The register that holds the long at `place`, if one does, or else the place.
-    pub fn nearest(&self, place: impl Into<Rm>) -> Rm {
-        match (place.into(), &self.copies) {
-            (Rm::Mem(place), Some(copies)) => copies.of(place, false).next().map_or(place.into(), Rm::Reg),
-            (place, _) => place,
-        }
-    }
-
-    /// A register that holds the long at `place` with its bytes reversed.
-    pub fn swapped_copy(&self, place: Mem) -> Option<Reg> {
-        self.copies.as_ref()?.of(place, true).next()
-    }
-
-    fn reading(&self, width: W, place: impl Into<Rm>) -> Rm {
-        if width == W::B64 { place.into() } else { self.nearest(place) }
-    }
-
-    /// Every encoding must declare what it writes.
-    fn writes(&mut self, width: W, place: impl Into<Rm>) {
-        if let Some(copies) = &mut self.copies {
-            copies.overwrite(place.into(), width);
-        }
-    }
-
-    fn note_copy(&mut self, width: W, place: Rm, register: Reg, is_swapped: bool) {
-        if let (W::B32, Rm::Mem(place), Some(copies)) = (width, place, &mut self.copies) {
-            copies.note(place, register, is_swapped);
-        }
-    }
-
-    fn forget_copies(&mut self) {
-        self.copies = self.copies.map(|_| Copies::default());
-    }
-
     /// The position, for a jump to arrive at. Nothing before it will move.
     pub fn label(&mut self) -> u32 {
         self.fusable = 0..0;
@@ -90,139 +50,6 @@ impl Encoder {
         self.code.len() as u32
     }
 
-    fn bytes(&mut self, bytes: &[u8]) {
-        self.code.extend_from_slice(bytes);
-    }
-
-    fn immediate(&mut self, width: W, value: i32) {
-        match width {
-            W::B8 => self.code.push(value as u8),
-            W::B16 => self.bytes(&(value as u16).to_le_bytes()),
-            _ => self.bytes(&value.to_le_bytes()),
-        }
-    }
-
-    /// The R, X and B bits of a REX prefix, after any prefixes that the operand needs.
-    fn extension_bits(&mut self, reg: u8, rm: Rm) -> u8 {
-        let (index, base) = match rm {
-            Rm::Reg(Reg(number)) => (0, number),
-            Rm::Mem(memory) => {
-                if memory.guest {
-                    self.bytes(&[0x65, 0x67]);
-                }
-                (
-                    memory.index.map_or(0, |(Reg(number), _)| number),
-                    memory.base.map_or(0, |Reg(number)| number),
-                )
-            }
-        };
-        reg >> 3 << 2 | index >> 3 << 1 | base >> 3
-    }
-
-    fn modrm(&mut self, reg: u8, rm: Rm) {
-        let reg = (reg & 7) << 3;
-        let Mem { base, index, displacement, .. } = match rm {
-            Rm::Reg(Reg(number)) => return self.code.push(0xc0 | reg | number & 7),
-            Rm::Mem(memory) => memory,
-        };
-        let scaled = index.map_or(4 << 3, |(Reg(number), shift)| shift << 6 | (number & 7) << 3);
-        let Some(Reg(base)) = base else {
-            self.bytes(&[reg | 4, scaled | 5]);
-            return self.immediate(W::B32, displacement);
-        };
-        let (mode, width) = match displacement {
-            0 if base & 7 != 5 => (0, None),
-            -128..=127 => (0x40, Some(W::B8)),
-            _ => (0x80, Some(W::B32)),
-        };
-        if index.is_some() || base & 7 == 4 {
-            self.bytes(&[mode | reg | 4, scaled | base & 7]);
-        } else {
-            self.code.push(mode | reg | base & 7);
-        }
-        if let Some(width) = width {
-            self.immediate(width, displacement);
-        }
-    }
-
-    fn encode(&mut self, width: W, bytes: Bytes, opcode: &[u8], reg: u8, rm: Rm) {
-        if width == W::B16 {
-            self.code.push(0x66);
-        }
-        let rex = self.extension_bits(reg, rm) | u8::from(width == W::B64) << 3;
-        let names_new_byte = (bytes == Bytes::Both && reg >= 4)
-            || (bytes != Bytes::Neither && matches!(rm, Rm::Reg(Reg(4..))));
-        if rex != 0 || names_new_byte {
-            self.code.push(0x40 | rex);
-        }
-        opcode.iter().for_each(|&byte| self.code.push(byte));
-        self.modrm(reg, rm);
-    }
-
-    /// An instruction with a register operand, whose byte form has the even opcode.
-    fn sized(&mut self, width: W, opcode: u8, Reg(reg): Reg, rm: impl Into<Rm>) {
-        let is_byte = width == W::B8;
-        self.encode(
-            width,
-            if is_byte { Bytes::Both } else { Bytes::Neither },
-            &[opcode | u8::from(!is_byte)],
-            reg,
-            rm.into(),
-        );
-    }
-
-    /// The same, with more of the opcode in place of the register.
-    fn grouped(&mut self, width: W, opcode: u8, group: u8, rm: impl Into<Rm>) {
-        let is_byte = width == W::B8;
-        self.encode(
-            width,
-            if is_byte { Bytes::Rm } else { Bytes::Neither },
-            &[opcode | u8::from(!is_byte)],
-            group,
-            rm.into(),
-        );
-    }
-
-    fn wide(&mut self, width: W, opcode: &[u8], Reg(reg): Reg, rm: impl Into<Rm>) {
-        self.encode(width, Bytes::Neither, opcode, reg, rm.into());
-    }
-
-    /// One that reads `from`, which is as wide as `from_width`, and writes `to`.
-    fn computing(&mut self, width: W, opcode: &[u8], to: Reg, (from_width, from): (W, Rm)) {
-        let bytes = if from_width == W::B8 { Bytes::Rm } else { Bytes::Neither };
-        self.encode(width, bytes, opcode, to.0, self.reading(from_width, from));
-        self.writes(width, to);
-    }
-
-    /// One of a group, that changes its operand.
-    fn changing(&mut self, width: W, opcode: u8, group: u8, operand: Rm) {
-        self.grouped(width, opcode, group, operand);
-        self.writes(width, operand);
-    }
-
-    fn vex(&mut self, width: W, (map, prefix, opcode): (u8, u8, u8), Reg(reg): Reg, Reg(extra): Reg, rm: Rm) {
-        let rm = self.reading(width, rm);
-        self.writes(width, Reg(reg));
-        let inverted = !self.extension_bits(reg, rm) << 5;
-        self.bytes(&[
-            0xc4,
-            inverted | map,
-            u8::from(width == W::B64) << 7 | (!extra & 15) << 3 | prefix,
-            opcode,
-        ]);
-        self.modrm(reg, rm);
-    }
-
-    /// An instruction with its register in the opcode.
-    fn embedded(&mut self, lead: &[u8], opcode: u8, Reg(number): Reg) {
-        self.writes(W::B64, Reg(number));
-        if number >= 8 {
-            self.code.push(0x41);
-        }
-        self.bytes(lead);
-        self.code.push(opcode | number & 7);
-    }
-
     pub fn plain(&mut self, instruction: Plain) {
         match instruction {
             Plain::Cdq => self.writes(W::B32, RDX),
@@ -235,9 +62,7 @@ impl Encoder {
     /// The top half of a register that already holds the long stays as it is.
     pub fn load(&mut self, width: W, to: Reg, from: impl Into<Rm>) {
         let from = from.into();
-        if let (W::B32, Rm::Mem(place), Some(copies)) = (width, from, &self.copies)
-            && copies.of(place, false).any(|holder| holder == to)
-        {
+        if width == W::B32 && self.holds(to, from) {
             return;
         }
         self.sized(width, 0x8a, to, self.reading(width, from));
