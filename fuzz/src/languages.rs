@@ -13,6 +13,10 @@ use longword_star::{Compiler, Computer};
 use crate::binaries::run_module;
 use crate::support::{briefly, shown, source};
 
+/// What a Brainfuck program reads.
+const INPUT: &[u8] = b"ab\n";
+const MAX_STEPS: usize = 1 << 18;
+
 pub fn common_lisp(bytes: &[u8]) {
     let dialects = longword_fasl::Dialect::ALL;
     let dialect = dialects[bytes.len() % dialects.len()];
@@ -70,7 +74,7 @@ pub fn brainfuck(bytes: &[u8]) {
     if let Some(source) = shown(Source::new("input", String::from_utf8_lossy(bytes)))
         && let Some(program) = shown(Program::parse(&source))
     {
-        compare_runs(&program, bytes.len());
+        compare_runs(&program, source.text(), bytes.len());
     }
 }
 
@@ -78,21 +82,55 @@ pub fn macros(bytes: &[u8]) {
     let Some(assembly) = source(bytes).and_then(|source| shown(assemble(&[source]))) else { return };
     if assembly.code().len() < 1 << 16 {
         let source = Source::new("input", assembly.lines()).unwrap();
-        compare_runs(&Program::parse(&source).expect("the assembler matches its brackets"), bytes.len());
+        compare_runs(
+            &Program::parse(&source).expect("the assembler matches its brackets"),
+            source.text(),
+            bytes.len(),
+        );
     }
 }
 
-fn compare_runs(program: &Program, choice: usize) {
-    let dialect = Dialect::new(
-        [CellBits::Eight, CellBits::Sixteen, CellBits::ThirtyTwo][choice % 3],
-        [EndOfInput::Zero, EndOfInput::MinusOne, EndOfInput::Unchanged][choice / 3 % 3],
-    );
-    let [mut compiled, mut interpreted] =
-        [(); 2].map(|()| Streams { input: &b"ab\n"[..], output: Vec::new() });
+fn compare_runs(program: &Program, text: &str, choice: usize) {
+    let (cell_bits, mask) =
+        [(CellBits::Eight, 0xff), (CellBits::Sixteen, 0xffff), (CellBits::ThirtyTwo, u32::MAX)][choice % 3];
+    let (end_of_input, at_end) =
+        [(EndOfInput::Zero, Some(0)), (EndOfInput::MinusOne, Some(mask)), (EndOfInput::Unchanged, None)]
+            [choice / 3 % 3];
+    let dialect = Dialect::new(cell_bits, end_of_input);
+    let [mut compiled, mut interpreted] = [(); 2].map(|()| Streams { input: INPUT, output: Vec::new() });
     let ending = briefly(|cpu| program.run(cpu, dialect, &mut compiled).map(drop));
-    // The interpreter cannot be stopped, so it gets only programs that are known to end.
-    if !matches!(ending, Err(RunError::Stopped(Stop::Requested))) {
+    // The interpreter cannot be stopped, and takes turn by turn a loop that the compiler makes one product.
+    if !matches!(ending, Err(RunError::Stopped(Stop::Requested))) && ends_soon(text, mask, at_end) {
         let expected = program.interpret(dialect, &mut interpreted).map(drop);
         assert_eq!((format!("{ending:?}"), compiled.output), (format!("{expected:?}"), interpreted.output));
     }
+}
+
+/// Whether a program whose brackets match ends, or uses a cell left of the tape, within [`MAX_STEPS`] commands.
+fn ends_soon(text: &str, mask: u32, at_end: Option<u32>) -> bool {
+    let commands: Vec<u8> = text.bytes().filter(|byte| b"+-<>[].,".contains(byte)).collect();
+    let (mut partners, mut open) = (vec![0; commands.len()], Vec::new());
+    for (index, &command) in commands.iter().enumerate() {
+        if command == b'[' {
+            open.push(index);
+        } else if let Some(start) = open.pop_if(|_| command == b']') {
+            (partners[start], partners[index]) = (index, start);
+        }
+    }
+    let (mut cells, mut input) = (vec![0_u32; MAX_STEPS], INPUT.iter().map(|&byte| byte.into()));
+    let (mut pointer, mut next) = (0_usize, 0);
+    for _ in 0..MAX_STEPS {
+        match (commands.get(next), cells.get_mut(pointer)) {
+            (Some(b'>'), _) => pointer = pointer.wrapping_add(1),
+            (Some(b'<'), _) => pointer = pointer.wrapping_sub(1),
+            (None, _) | (_, None) => return true,
+            (Some(b'+'), Some(cell)) => *cell = cell.wrapping_add(1) & mask,
+            (Some(b'-'), Some(cell)) => *cell = cell.wrapping_sub(1) & mask,
+            (Some(b','), Some(cell)) => *cell = input.next().or(at_end).unwrap_or(*cell),
+            (Some(b'['), Some(0)) | (Some(b']'), Some(1..)) => next = partners[next],
+            _ => {}
+        }
+        next += 1;
+    }
+    false
 }
