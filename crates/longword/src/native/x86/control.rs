@@ -25,6 +25,8 @@ struct Deferred {
     index: usize,
     pending: Pending,
     emit: fn(&mut Emitter),
+    /// Where it goes back to, if it does.
+    back: Option<u32>,
 }
 
 /// Jumps that are still to be aimed, and the code that goes after a region's body.
@@ -166,16 +168,30 @@ impl Emitter<'_> {
     pub(super) fn defer(&mut self, kind: Far, emit: fn(&mut Emitter)) {
         self.before_jump(6, kind != Far::Jump);
         let site = self.asm.far(kind);
-        self.exits.deferred.push(Deferred { site, index: self.index, pending: self.pending, emit });
+        self.exits.deferred.push(Deferred {
+            site,
+            index: self.index,
+            pending: self.pending,
+            emit,
+            back: None,
+        });
+    }
+
+    /// Jumps to code that comes back, and that leaves what is pending as it was.
+    pub(super) fn detour_if(&mut self, condition: Cc, emit: fn(&mut Emitter)) {
+        self.before_jump(6, true);
+        let (site, back) = (self.asm.far(Far::If(condition)), Some(self.asm.label()));
+        self.exits.deferred.push(Deferred { site, index: self.index, pending: self.pending, emit, back });
     }
 
     pub(super) fn emit_exits(&mut self) {
-        for Deferred { site, index, pending, emit } in std::mem::take(&mut self.exits.deferred) {
+        for Deferred { site, index, pending, emit, back } in std::mem::take(&mut self.exits.deferred) {
             let start = self.asm.label();
             self.asm.aim(site, start);
             self.turn_to(index);
             self.pending = pending;
             emit(self);
+            back.into_iter().for_each(|back| self.asm.jump_back(None, back));
         }
         for &(site, index) in &self.exits.forward {
             self.asm.aim(site, self.exits.labels[index]);

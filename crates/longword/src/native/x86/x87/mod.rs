@@ -100,10 +100,18 @@ impl Emitter<'_> {
         if std::mem::replace(&mut self.pending.has_floats, true) {
             return;
         }
+        let fill = |emitter: &mut Emitter| {
+            emitter.asm.call_to(field(offset_of!(State, x87.fill)));
+            emitter.bail_unless_rcx_is_zero(Cause::Instruction);
+        };
+        if self.host_flags_are_free() {
+            self.release_host_flags();
+            self.asm.alu_constant(Alu::Cmp, W::B8, IS_EMPTY, 0);
+            return self.detour_if(Cc::Ne, fill);
+        }
         self.asm.movzx(W::B8, RCX, IS_EMPTY);
         let was_full = self.asm.skip(Short::IfRcxZero);
-        self.asm.call_to(field(offset_of!(State, x87.fill)));
-        self.bail_unless_rcx_is_zero(Cause::Instruction);
+        fill(self);
         self.asm.land(was_full);
     }
 
@@ -177,7 +185,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Stores the top in `TRANSFER` as a single or a double, and stops if that overflows or may underflow.
+    /// Stores the top in `TRANSFER` as a single or a double, and stops unless that is ordinary and cannot underflow.
     fn narrow_top(&mut self, format: Size) {
         self.release_host_flags();
         let (store, width, fraction_bits, sign) = match format {

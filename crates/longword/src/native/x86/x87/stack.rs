@@ -101,6 +101,12 @@ pub(super) fn converted(value: Extended) -> Extended {
     Extended::new(value.sign_exponent, value.mantissa ^ if value.is_finite() { 0 } else { INTEGER_BIT })
 }
 
+/// Reads no padding, since a load that is wider than the last store waits for that to reach the cache.
+fn by_fields(value: &Extended) -> Extended {
+    // SAFETY: it is read through a reference.
+    Extended::new(unsafe { std::ptr::read_volatile(&value.sign_exponent) }, value.mantissa)
+}
+
 /// Whether the host would take it for a NaN of its own, which arithmetic passes on silently.
 pub(super) fn is_unfit(value: Extended) -> bool {
     value.is_nan() && value.mantissa & INTEGER_BIT == 0
@@ -158,8 +164,9 @@ extern "sysv64" fn replay(state: &mut State) {
     let Last { operation, rounded, stored, stored_inexactly } = std::mem::take(&mut x87.last);
     if let Some(&op) = FloatOp::ALL.get(usize::from(operation).wrapping_sub(1)) {
         let rounded = [Rounded::ByFpcr, Rounded::Single, Rounded::Double][usize::from(rounded)];
-        let [destination, source] = x87.operands.map(converted);
-        x87.operands = fpu.recall_operation(op, rounded, source, destination).map(converted);
+        let [destination, source] = x87.operands.each_ref().map(|operand| converted(by_fields(operand)));
+        let results = fpu.recall_operation(op, rounded, source, destination);
+        x87.operands = results.each_ref().map(|result| converted(by_fields(result)));
     }
     if stored {
         fpu.recall_exceptions(if stored_inexactly { Exceptions::INEX2 } else { Exceptions::NONE });

@@ -161,7 +161,9 @@ impl Emitter<'_> {
         };
         self.fill_stack();
         self.push_float(number);
-        self.require_ordinary();
+        if !matches!(format, Size::Single | Size::Double) {
+            self.require_ordinary();
+        }
         let load = match format {
             Size::Single => OnMemory::Fld32,
             Size::Double => OnMemory::Fld64,
