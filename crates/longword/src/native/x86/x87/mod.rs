@@ -188,15 +188,15 @@ impl Emitter<'_> {
     /// Stores the top in `TRANSFER` as a single or a double, and stops unless that is ordinary and cannot underflow.
     fn narrow_top(&mut self, format: Size) {
         self.release_host_flags();
-        let (store, width, fraction_bits, sign) = match format {
-            Size::Single => (OnMemory::Fst32, W::B32, 23, 1 << 8),
-            _ => (OnMemory::Fst64, W::B64, 52, 1 << 11),
+        let (store, top_long, least, exponent) = match format {
+            Size::Single => (OnMemory::Fst32, TRANSFER, 1 << 23, 0xff << 23),
+            _ => (OnMemory::Fst64, TRANSFER.plus(4), 1 << 20, 0x7ff << 20),
         };
         self.faulting().on_memory(store, TRANSFER);
         // The guest, unlike the host, signals underflow for what rounds up to the least normal number.
-        self.asm.rorx(width, RCX, TRANSFER, fraction_bits);
-        self.asm.alu_constant(Alu::And, width, RCX, !sign);
-        self.asm.alu_constant(Alu::Cmp, width, RCX, 1);
+        self.asm.load(W::B32, RCX, top_long);
+        self.asm.alu_constant(Alu::And, W::B32, RCX, exponent);
+        self.asm.alu_constant(Alu::Cmp, W::B32, RCX, least);
         self.bail_if(Cc::E, Cause::Instruction);
     }
 

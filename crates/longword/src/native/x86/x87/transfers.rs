@@ -58,8 +58,8 @@ impl Emitter<'_> {
         }
         if format == Size::Double {
             let from = self.memory(source, format.bytes());
-            self.fetch_swapped(W::B64, RCX, from);
-            self.asm.store(W::B64, TRANSFER, RCX);
+            self.faulting().load(W::B64, RCX, from);
+            self.asm.store_swapped(W::B64, TRANSFER, RCX);
             return Staged::Binary(OnMemory::Fld64);
         }
         let value = self.signed_source(source, if format == Size::Single { Size::Long } else { format });
