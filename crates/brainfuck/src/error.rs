@@ -18,7 +18,7 @@ pub enum RunError {
     /// The host could not write.
     #[error("cannot write the output: {0}")]
     Output(io::Error),
-    /// The CPU is a 68000, a 68010 or a 68EC020.
+    /// The CPU is a 68000 or a 68010, or has 24-bit addresses.
     #[error("compiled Brainfuck needs a 68020 or later, with 32 address bits")]
     NeedsA68020,
     /// The engine refused memory.

@@ -43,8 +43,8 @@ impl Program {
         dialect: Dialect,
         host: &mut dyn Host,
     ) -> Result<GuestTape<'a>, RunError> {
-        // The tape lies above 16 MiB, and each model with 32 address bits has the 68020's instructions.
-        if cpu.model().address_bits() < 32 {
+        // The tape lies above 16 MiB.
+        if !cpu.model().is_32_bit() || cpu.address_bits() < 32 {
             return Err(RunError::NeedsA68020);
         }
         let mut machine = Machine { cpu, dialect, host, input: Vec::new() };

@@ -88,9 +88,9 @@ fn loops_may_be_nested_to_any_depth() {
 
 #[test]
 fn a_cpu_with_24_address_bits_is_refused() {
-    for model in [Model::M68000, Model::M68EC020] {
+    for (model, is_narrow) in [(Model::M68000, false), (Model::M68EC020, true), (Model::M68040, true)] {
         let mut streams = Streams { input: &b""[..], output: Vec::new() };
-        let mut cpu = Cpu::new(model).unwrap();
+        let mut cpu = Cpu::new(longword::Config::new(model).addresses_of_24_bits(is_narrow)).unwrap();
         let error = parse("+").unwrap().run(&mut cpu, Dialect::default(), &mut streams).err();
         assert!(matches!(error, Some(RunError::NeedsA68020)), "{model:?}: {error:?}");
     }

@@ -55,7 +55,7 @@ struct Addresses {
 
 impl<'c> Machine<'c> {
     pub fn new(cpu: &'c mut Cpu, switches: Switches) -> Result<Self, Error> {
-        if cpu.model().address_bits() < 32 {
+        if !cpu.model().is_32_bit() || cpu.address_bits() < 32 {
             return Err(Error::OldModel);
         }
         let mut linker = Linker::new(IMAGE);

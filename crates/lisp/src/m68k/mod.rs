@@ -81,7 +81,7 @@ pub enum Error {
     /// The engine could not be set up.
     #[error(transparent)]
     Engine(#[from] longword::Error),
-    /// The CPU is a 68000, a 68010 or a 68EC020.
+    /// The CPU is a 68000 or a 68010, or has 24-bit addresses.
     #[error("Lisp needs a 68020 or a later CPU, with 32-bit addresses")]
     OldModel,
     /// The console could not read.

@@ -134,8 +134,9 @@ fn values_are_shown_when_asked_for() {
 
 #[test]
 fn an_old_cpu_or_one_with_24_bit_addresses_is_refused() {
-    for model in [Model::M68010, Model::M68EC020] {
-        let outcome = m68k::run(&mut Cpu::new(model).unwrap(), Switches::default(), &mut Transcript::new(""));
+    for (model, is_narrow) in [(Model::M68010, false), (Model::M68EC020, true), (Model::M68040, true)] {
+        let mut cpu = Cpu::new(longword::Config::new(model).addresses_of_24_bits(is_narrow)).unwrap();
+        let outcome = m68k::run(&mut cpu, Switches::default(), &mut Transcript::new(""));
         assert!(matches!(outcome, Err(m68k::Error::OldModel)), "{outcome:?}");
     }
 }

@@ -142,6 +142,11 @@ impl Cpu {
         self.config.model
     }
 
+    /// How many bits of an address count: 24 or 32, by the model or by [`Config::addresses_of_24_bits`].
+    pub fn address_bits(&self) -> u32 {
+        self.config.address_mask.count_ones()
+    }
+
     /// The engine in use, which is the interpreter if the host has no back end, or has refused memory for code.
     pub fn engine(&self) -> Engine {
         if self.jit.is_some() { Engine::Native } else { Engine::Interpreter }

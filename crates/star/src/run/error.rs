@@ -16,7 +16,7 @@ pub enum RunError {
     Link(LinkError),
     /// The engine could not be set up.
     Engine(longword::Error),
-    /// The CPU is a 68000, a 68010 or a 68EC020.
+    /// The CPU is a 68000 or a 68010, or has 24-bit addresses.
     OldModel,
     /// The modules, or the arguments of a call, do not fit in their part of memory.
     TooLarge,

@@ -108,8 +108,8 @@ impl Loader {
         }
         let mut cpu = Cpu::new(self.config)?;
         cpu.set_exact_fault_flags(false);
-        // The stack lies above 16 MiB, and each model with 32 address bits has the 68020's instructions.
-        if cpu.model().address_bits() < 32 {
+        // The stack lies above 16 MiB.
+        if !cpu.model().is_32_bit() || cpu.address_bits() < 32 {
             return Err(RunError::OldModel);
         }
         for range in [image.base()..image.end().next_multiple_of(map::PAGE), map::STACK, map::HEAP] {

@@ -44,8 +44,9 @@ fn an_embedders_mistakes_are_errors() {
 
 #[test]
 fn a_cpu_with_24_address_bits_is_refused() {
-    for model in [Model::M68000, Model::M68EC020] {
-        let loaded = Loader::new(model).load("tally", compile(TALLY));
+    for (model, is_narrow) in [(Model::M68000, false), (Model::M68EC020, true), (Model::M68040, true)] {
+        let config = longword::Config::new(model).addresses_of_24_bits(is_narrow);
+        let loaded = Loader::new(config).load("tally", compile(TALLY));
         let outcome = loaded.and_then(|mut instance| instance.call("add", &mut [1, 1, 1, 0]));
         assert!(matches!(outcome, Err(RunError::OldModel)), "{model:?}: {outcome:?}");
     }
