@@ -1,6 +1,7 @@
 //! Seeded random programs must leave the same registers, flags and memory however they are run.
 //!
-//! The reference is the general path, one step at a time. The long mode takes `LONGWORD_SEED` as its first seed.
+//! The reference is the general path, one step at a time. `LONGWORD_INSTRUCTIONS` sets how many
+//! instructions are run, and `LONGWORD_SEED` the first seed.
 
 mod analysis;
 mod board;
@@ -44,7 +45,7 @@ struct Observation {
 
 struct Observer {
     analysis: Analysis,
-    sights: Vec<Observation>,
+    observations: Vec<Observation>,
     random: Random,
     stop_after: usize,
     exact_fault_flags: bool,
@@ -63,7 +64,7 @@ fn run_until(cpu: &mut Cpu, deadline: i64) -> Stop {
     cpu.run_cycles(cycles as u64)
 }
 
-fn look(cpu: &Cpu, exception: Option<Exception>) -> Observation {
+fn observe(cpu: &Cpu, exception: Option<Exception>) -> Observation {
     Observation {
         exception,
         pc: cpu.pc(),
@@ -85,7 +86,7 @@ fn handle(cpu: &mut Cpu, exception: &Exception, program: &Program) -> Action {
         cpu.set_control(Control::Fpsr, cpu.control(Control::Fpsr) & 0x00ff_00ff);
         cpu.set_control(Control::Fpiar, 0);
     }
-    let sight = look(cpu, Some(*exception));
+    let observation = observe(cpu, Some(*exception));
     if !is_trap {
         cpu.set_pc(random.pick(&program.starts));
         cpu.set_sr(cpu.sr() & 31 | if program.is_privileged { SUPERVISOR } else { 0 });
@@ -96,9 +97,9 @@ fn handle(cpu: &mut Cpu, exception: &Exception, program: &Program) -> Action {
     if cpu.control(Control::Tc) != 0 && random.one_in(3) {
         cpu.set_control(Control::Urp, random.pick(&tables::ROOTS));
     }
-    let watcher = cpu.data_mut::<Observer>().unwrap();
-    watcher.sights.push(sight);
-    if watcher.sights.len() == watcher.stop_after { Action::Stop } else { Action::Resume }
+    let observer = cpu.data_mut::<Observer>().unwrap();
+    observer.observations.push(observation);
+    if observer.observations.len() == observer.stop_after { Action::Stop } else { Action::Resume }
 }
 
 /// What was seen at each exception and at the end, a digest of memory, and what the devices and the hooks saw.
@@ -119,7 +120,7 @@ impl Case {
         let mut random = Random(!self.seed);
         let mut cpu = self.board.build(config, &self.program.bytes, self.exact_fault_flags, &mut random);
         cpu.set_exact_fault_flags(self.exact_fault_flags);
-        // With one, loops look for requests.
+        // With one, loops poll for requests.
         _ = random.one_in(2).then(|| cpu.remote());
         for (address, &byte) in (DATA..).zip(&self.ram).skip(0x1000) {
             // A device may lie in the way.
@@ -157,7 +158,7 @@ impl Case {
         let analysis = Analysis::attach(&mut cpu, self, &mut random);
         cpu.set_data(Observer {
             analysis,
-            sights: Vec::new(),
+            observations: Vec::new(),
             random,
             stop_after,
             exact_fault_flags: self.exact_fault_flags,
@@ -167,15 +168,15 @@ impl Case {
     }
 
     fn finish(mut cpu: Cpu) -> Outcome {
-        let mut sights = std::mem::take(&mut cpu.data_mut::<Observer>().unwrap().sights);
-        sights.push(look(&cpu, None));
+        let mut observations = std::mem::take(&mut cpu.data_mut::<Observer>().unwrap().observations);
+        observations.push(observe(&cpu, None));
         let mut hasher = DefaultHasher::new();
         board::contents(&cpu).hash(&mut hasher);
         let accesses = board::accesses(&mut cpu);
-        (sights, hasher.finish(), accesses, Analysis::finish(&mut cpu))
+        (observations, hasher.finish(), accesses, Analysis::finish(&mut cpu))
     }
 
-    fn compare(&self, way: &str, expected: &Outcome, cpu: Cpu) {
+    fn compare(&self, tier: &str, expected: &Outcome, cpu: Cpu) {
         let model = cpu.model();
         let found = Self::finish(cpu);
         if found == *expected {
@@ -204,13 +205,13 @@ impl Case {
             expected.3.iter().zip(&found.3).find(|(expected, found)| expected != found)
         );
         panic!(
-            "seed {} differs on the {model}, {way}, on {:?}, with exact fault flags {}",
+            "seed {} differs on the {model}, {tier}, on {:?}, with exact fault flags {}",
             self.seed, self.board, self.exact_fault_flags
         );
     }
 
     /// However the time is sliced, each slice must end with the first instruction that reaches its deadline.
-    fn check_cycles(&self, instructions: u64, ways: [(&str, Config); 2], random: &mut Random) {
+    fn check_cycles(&self, instructions: u64, tiers: [(&str, Config); 2], random: &mut Random) {
         let mut reference =
             self.start(self.config.clone().engine(Engine::Interpreter).native_threshold(!0), 60);
         let mut ends = Vec::new();
@@ -223,8 +224,8 @@ impl Case {
             }
         }
         let (expected, end) = (Self::finish(reference), ends[ends.len() - 1]);
-        for (way, config) in ways {
-            let (mut cpu, way) = (self.start(config, 60), format!("{way}, in cycles"));
+        for (tier, config) in tiers {
+            let (mut cpu, tier) = (self.start(config, 60), format!("{tier}, in cycles"));
             while time(&cpu) < end {
                 let longest = random.pick(&[300, 8000, 8000]);
                 let deadline = end.min(time(&cpu) + 1 + random.below(longest) as i64);
@@ -234,11 +235,11 @@ impl Case {
                     break;
                 }
             }
-            self.compare(&way, &expected, cpu);
+            self.compare(&tier, &expected, cpu);
         }
     }
 
-    /// Gives the number of instructions that were run in each way.
+    /// Gives the number of instructions that were run in each tier.
     fn check(&self, random: &mut Random) -> u64 {
         let mut reference = self.start(self.config.clone().engine(Engine::Interpreter), 60);
         let (mut count, mut runs_ram) = (1, self.board.is_code_writable());
@@ -260,21 +261,21 @@ impl Case {
         if Random(self.seed).one_in(4) {
             native = native.without(Optimisation::X87);
         }
-        let ways = [("interpreted", interpreted), ("native with budgets", native.clone())];
+        let tiers = [("interpreted", interpreted), ("native with budgets", native.clone())];
         if random.one_in(2) {
-            self.check_cycles(count, ways, random);
+            self.check_cycles(count, tiers, random);
             return count;
         }
-        for (way, config) in ways {
+        for (tier, config) in tiers {
             let (mut cpu, mut left) = (self.start(config, 60), count);
             while left > 0 {
                 let longest = random.pick(&[60, 1500, 1500]);
                 let slice = left.min(1 + random.below(longest) as u64);
                 cpu.run_for(slice);
-                assert!(cpu.budget_left() == 0 || slice == left, "seed {}, {way}", self.seed);
+                assert!(cpu.budget_left() == 0 || slice == left, "seed {}, {tier}", self.seed);
                 left -= slice;
             }
-            self.compare(way, &expected, cpu);
+            self.compare(tier, &expected, cpu);
         }
         // Without a budget, only a handler can stop it at a known point.
         let exceptions = expected.0.len() - 1;
@@ -324,17 +325,11 @@ fn check_from(first_seed: u64, instructions: u64) {
 }
 
 #[test]
-fn both_engines_agree_with_the_general_path() {
+fn all_tiers_agree_with_the_general_path() {
     check_from(
         std::env::var("LONGWORD_SEED").map_or(0, |seed| seed.parse().unwrap()),
         std::env::var("LONGWORD_INSTRUCTIONS").map_or(1_500_000, |count| count.parse().unwrap()),
     );
-}
-
-#[test]
-#[ignore = "takes minutes; run by hand"]
-fn both_engines_agree_over_100_million_instructions() {
-    check_from(std::env::var("LONGWORD_SEED").map_or(1 << 32, |seed| seed.parse().unwrap()), 100_000_000);
 }
 
 /// A tiny operand of `FSGLDIV`, and a patched operand in an instruction that reaches a device.
