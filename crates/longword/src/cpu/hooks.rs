@@ -14,7 +14,7 @@ use crate::{AccessKind, Cpu, Error, Exception, Stop, Vector};
 
 /// The instructions that the host's code stands for, and takes the cycles of.
 pub(super) const RTS: u16 = 0x4e75;
-pub(super) const RTE: u16 = 0x4e73;
+const RTE: u16 = 0x4e73;
 
 /// What a handler wants done when it returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -27,7 +27,7 @@ type Outcome = std::thread::Result<Result<(), Stopped>>;
 
 /// One call of native code by the run loop. Its first field is the part that native code sees.
 #[repr(C)]
-struct Stay {
+struct NativeCall {
     activation: Activation,
     cpu: *mut Cpu,
     /// These tell whether the native frames on the host's stack are still valid. A handler may invalidate their code,
@@ -50,7 +50,19 @@ fn trap_vector(opcode: u16) -> Option<Vector> {
     }
 }
 
-impl Stay {
+impl NativeCall {
+    /// The call that an activation belongs to, and its CPU.
+    ///
+    /// # Safety
+    /// The activation is that of a `run_native` under way, whose native code waits for the caller.
+    #[inline(always)]
+    unsafe fn of<'a>(activation: *mut Activation) -> (&'a mut Self, &'a mut Cpu) {
+        let call = activation.cast::<Self>();
+        // SAFETY: the activation is the call's first field, and `run_native` has lent native code its CPU.
+        unsafe { (&mut *call, &mut *(*call).cpu) }
+    }
+
+    /// Whether the native frames on the host's stack may still be returned to.
     #[inline(always)]
     fn is_intact(&mut self, cpu: &Cpu) -> bool {
         std::ptr::eq(&*cpu.state, self.state)
@@ -97,23 +109,23 @@ impl Stay {
 }
 
 unsafe extern "C" fn on_exit(activation: *mut Activation) -> Resumption {
-    // SAFETY: the activation is the start of a stay, which waits in `run_native` and has lent us its CPU.
-    let (stay, cpu) = unsafe { (&mut *activation.cast::<Stay>(), &mut *(*activation.cast::<Stay>()).cpu) };
+    // SAFETY: native code passes the activation that it was entered with.
+    let (call, cpu) = unsafe { NativeCall::of(activation) };
     cpu.memory.follow(&cpu.state);
     let jit = cpu.jit.as_ref()?;
     if !jit.has_written_back() {
-        return after_side_exit(stay, cpu);
+        return after_side_exit(call, cpu);
     }
     jit.export_flags(&mut cpu.state);
     let is_short = cpu.state.pc & SHORT_OF_BUDGET != 0;
     cpu.state.pc &= !SHORT_OF_BUDGET;
-    stay.resume(cpu, |_| Ok(if is_short { Arrival::ShortOfBudget } else { Arrival::ByJump }))
+    call.resume(cpu, |_| Ok(if is_short { Arrival::ShortOfBudget } else { Arrival::ByJump }))
 }
 
 #[inline(never)]
-fn after_side_exit(stay: &mut Stay, cpu: &mut Cpu) -> Resumption {
-    let (exit, refusal) = (cpu.jit.as_ref()?.restore_state(&mut cpu.state), stay.activation.refusal.take());
-    stay.resume(cpu, |cpu| {
+fn after_side_exit(call: &mut NativeCall, cpu: &mut Cpu) -> Resumption {
+    let (exit, refusal) = (cpu.jit.as_ref()?.restore_state(&mut cpu.state), call.activation.refusal.take());
+    call.resume(cpu, |cpu| {
         cpu.take_side_exit(exit, refusal.map(|refusal| refusal.unwrap_or_else(|panic| resume_unwind(panic))))
     })
 }
@@ -123,8 +135,8 @@ unsafe extern "C" fn on_fallback(
     pc: u32,
     Instruction { opcode, length }: Instruction,
 ) -> Resumption {
-    // SAFETY: as above.
-    let (stay, cpu) = unsafe { (&mut *activation.cast::<Stay>(), &mut *(*activation.cast::<Stay>()).cpu) };
+    // SAFETY: as in `on_exit`.
+    let (call, cpu) = unsafe { NativeCall::of(activation) };
     cpu.jit.as_ref()?.export_flags(&mut cpu.state);
     // The general path counts the instruction, which native code may have paid for.
     cpu.state.budget += i64::from(cpu.code.mode().is_metered);
@@ -133,7 +145,7 @@ unsafe extern "C" fn on_fallback(
     {
         cpu.state.count(|model| exception_cycles(model, vector.0));
         cpu.state.pc = pc.wrapping_add(2);
-        stay.outcome =
+        call.outcome =
             Ok(Err(cpu.stop_with(Stop::Exception(Exception { vector, pc, opcode, access: None }))));
         return Some(jit::unwind_target());
     }
@@ -142,7 +154,7 @@ unsafe extern "C" fn on_fallback(
     let outcome = catch_unwind(AssertUnwindSafe(|| match trap_vector(opcode) {
         Some(vector) => {
             cpu.state.count(|model| exception_cycles(model, vector.0));
-            cpu.trap_from_native(&Exception { vector, pc, opcode, access: None }, &mut stay.handlers)
+            cpu.trap_from_native(&Exception { vector, pc, opcode, access: None }, &mut call.handlers)
                 .map(|()| Arrival::ByJump)
         }
         None => {
@@ -154,22 +166,22 @@ unsafe extern "C" fn on_fallback(
         Ok(Ok(_))
             if cpu.state.pc == pc.wrapping_add(length.into())
                 && !cpu.needs_run_loop()
-                && stay.is_intact(cpu) =>
+                && call.is_intact(cpu) =>
         {
-            stay.lend(cpu);
+            call.lend(cpu);
             Some(CONTINUE)
         }
-        outcome => resume_after(stay, cpu, outcome),
+        outcome => resume_after(call, cpu, outcome),
     }
 }
 
 #[inline(never)]
 fn resume_after(
-    stay: &mut Stay,
+    call: &mut NativeCall,
     cpu: &mut Cpu,
     outcome: std::thread::Result<Result<Arrival, Stopped>>,
 ) -> Resumption {
-    stay.resume(cpu, |_| outcome.unwrap_or_else(|panic| resume_unwind(panic)))
+    call.resume(cpu, |_| outcome.unwrap_or_else(|panic| resume_unwind(panic)))
 }
 
 impl Cpu {
@@ -180,7 +192,7 @@ impl Cpu {
         self.stats.native_entries += 1;
         let (state, generation, activation) =
             (self.state.as_ptr(), self.code.generation, Activation::new(on_exit, on_fallback));
-        let mut stay = Stay {
+        let mut call = NativeCall {
             activation,
             cpu: std::ptr::null_mut(),
             state,
@@ -189,22 +201,23 @@ impl Cpu {
             handlers: None,
             outcome: Ok(Ok(())),
         };
-        stay.stack_limit =
-            (&raw const stay).addr().saturating_sub(RETURN_STACK_BYTES[usize::from(self.depth > 1)]);
-        let (is_flat, activation) = (self.memory.flat_base().is_some(), &raw mut stay.activation);
+        call.stack_limit =
+            (&raw const call).addr().saturating_sub(RETURN_STACK_BYTES[usize::from(self.depth > 1)]);
+        let (is_flat, activation) = (self.memory.flat_base().is_some(), &raw mut call.activation);
         let Some(jit) = &mut self.jit else { return Ok(()) };
         let outer = jit.replace_activation(activation);
         if is_flat {
             jit.claim_faults();
         }
-        stay.lend(self);
-        stay.cpu = self;
-        // SAFETY: the target is a live entry of this CPU's, whose frame has the activation. The run has a scope for any faults.
+        call.lend(self);
+        call.cpu = self;
+        // SAFETY: the target is a live entry of this CPU's, whose frame has the activation. `drive` has a scope
+        // for any faults.
         unsafe { jit::enter(state, target, activation) };
         if let Some(jit) = self.jit.as_mut().filter(|jit| jit.activation() == activation) {
             jit.replace_activation(outer);
         }
-        stay.outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        call.outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     /// Deoptimises: runs the instruction of a side exit by the general path, and updates the profile so that the next

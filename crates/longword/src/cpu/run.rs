@@ -277,7 +277,7 @@ impl Cpu {
     fn interpret(&mut self, target: Target) -> Result<Arrival, Stopped> {
         match self.interpreter.run(target, &mut self.state, &mut self.memory, &self.code, &mut self.stepper) {
             Ok(Exit::After(StepEnd::Next)) => Ok(Arrival::Resumed),
-            Ok(Exit::After(StepEnd::Status)) => self.conclude(Ok((StepEnd::Status, self.state.pc))),
+            Ok(Exit::After(end)) if end.may_change_status() => self.conclude(Ok((end, self.state.pc))),
             Ok(Exit::After(_)) => Ok(Arrival::ByJump),
             Ok(Exit::ShortOfBudget) => Ok(Arrival::ShortOfBudget),
             Ok(Exit::Changed(unit)) => {

@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use longword_isa::{Flow, exception_cycles, interrupt_cycles};
 
-use super::hooks::RTE;
 use super::instrumentation::HookHistory;
 use super::run::{Arrival, Stopped};
 use crate::bus::{PAGES, pages_of};
@@ -35,11 +34,11 @@ impl Cpu {
             return self.step_traced();
         }
         let (pc, outcome) = (self.state.pc, self.stepper.step(&mut self.state, &mut self.memory));
-        let runs_on =
-            |end| end == StepEnd::Next || (end == StepEnd::Status && !self.returns_from_exception(pc));
-        let is_event = matches!(outcome, Err(Aborted { abort: Abort::Event(_), .. }));
-        self.instrumentation.history.fall_through =
-            (is_event || outcome.as_ref().is_ok_and(|&end| runs_on(end))).then_some((pc, self.state.pc));
+        let runs_on = matches!(
+            outcome,
+            Ok(StepEnd::Next | StepEnd::Status) | Err(Aborted { abort: Abort::Event(_), .. })
+        );
+        self.instrumentation.history.fall_through = runs_on.then_some((pc, self.state.pc));
         self.conclude(outcome.map(|end| (end, pc)))
     }
 
@@ -72,10 +71,6 @@ impl Cpu {
         Ok(Arrival::ByJump)
     }
 
-    fn returns_from_exception(&self, pc: u32) -> bool {
-        self.memory.peek(pc, 2) == Some(RTE.into())
-    }
-
     /// Runs the instruction at the PC, where there is no hook and no tracing.
     #[inline(never)]
     pub(super) fn step_in_line(&mut self) -> Result<Arrival, Stopped> {
@@ -91,7 +86,7 @@ impl Cpu {
             Ok((StepEnd::Next, pc)) if (pc ^ self.state.pc) < LINE_BYTES => return Ok(Arrival::Resumed),
             Ok((StepEnd::Next | StepEnd::Branch, _)) => {}
             Ok((StepEnd::Indirect, pc)) => self.code.profile.note_target(pc, self.state.pc),
-            Ok((StepEnd::Status, pc)) => {
+            Ok((StepEnd::Status | StepEnd::ExceptionReturn, pc)) => {
                 self.notice_status();
                 // An interrupt may have come anywhere, but the start of a line is always worth counting.
                 let is_new_line = (pc ^ self.state.pc) >= LINE_BYTES && self.state.pc.wrapping_sub(pc) <= 6;

@@ -25,8 +25,17 @@ pub(crate) enum StepEnd {
     Branch,
     /// By a jump or a call whose target may differ next time.
     Indirect,
-    /// The status register may have changed, or an `RTE` has returned.
+    /// The status register may have changed.
     Status,
+    /// By `RTE`, which also changes the status register.
+    ExceptionReturn,
+}
+
+impl StepEnd {
+    #[inline(always)]
+    pub fn may_change_status(self) -> bool {
+        matches!(self, Self::Status | Self::ExceptionReturn)
+    }
 }
 
 /// An instruction that did not end normally.
@@ -119,6 +128,7 @@ impl Stepper {
             ExitKind::Branch => StepEnd::Branch,
             ExitKind::Indirect => StepEnd::Indirect,
             ExitKind::Status => StepEnd::Status,
+            ExitKind::ExceptionReturn => StepEnd::ExceptionReturn,
             _ => return self.finish(state, memory, code, pc, opcode, kind),
         };
         state.pc = next;
@@ -184,7 +194,7 @@ impl Stepper {
             // A change of the map, or of the MMU's, is a request.
             let may_go_on = match end {
                 StepEnd::Next if (pc ^ next) < LINE_BYTES => true,
-                StepEnd::Status if state.needs_attention(&memory.signals) => false,
+                _ if end.may_change_status() && state.needs_attention(&memory.signals) => false,
                 _ => memory.is_code_device(next) && is_open(next) && next.is_multiple_of(2),
             };
             if !may_go_on || state.budget <= 0 || memory.signals.wants_attention() {
@@ -251,6 +261,7 @@ impl Stepper {
         let decoded = self.decode_rest(state, memory, opcode).map_err(aborted)?;
         Machine { state, memory }.execute_and_count(decoded).map_err(aborted)?;
         Ok(match decoded.instruction.flow() {
+            _ if decoded.instruction.op == Op::Rte => StepEnd::ExceptionReturn,
             _ if decoded.privileged => StepEnd::Status,
             Flow::Next => StepEnd::Next,
             Flow::Jump(None) | Flow::Call(None) if matches!(decoded.instruction.op, Op::Jmp | Op::Jsr) => {

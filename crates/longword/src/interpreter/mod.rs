@@ -106,8 +106,8 @@ impl Interpreter {
                 let is_done = reason == Reason::General && self.try_float(index, state, memory);
                 let end = if is_done { StepEnd::Next } else { stepper.step(state, memory)? };
                 let is_undisturbed = reason == Reason::General
-                    && (end != StepEnd::Status
-                        || !(state.needs_attention(&memory.signals) || memory.translates()));
+                    && !(end.may_change_status()
+                        && (state.needs_attention(&memory.signals) || memory.translates()));
                 if state.pc != next || !is_undisturbed || memory.signals.wants_attention() {
                     return Ok(Exit::After(end));
                 }

@@ -327,7 +327,7 @@ handlers! {
         cursor.state[Register::SP] = top.wrapping_add(bytes);
         cursor.state.set_sr(status as u16);
         cursor.memory.follow(cursor.state);
-        Ok((target, StepEnd::Status))
+        Ok((target, StepEnd::ExceptionReturn))
     }
 
     trap[](cursor, _, _) {
