@@ -1,11 +1,10 @@
 //! What we must know of the guest's descriptors that the host does not keep for us.
-#![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
 use crate::errno::Result;
-use crate::host::{self, output, sys};
+use crate::host;
 
 /// The largest offset of a file that was opened without `O_LARGEFILE`.
 pub const SMALL_FILE_BYTES: u32 = i32::MAX as u32;
@@ -25,18 +24,7 @@ impl Content {
     pub fn of(fd: i32) -> Result<Self> {
         Ok(match host::status(fd)?.st_mode & libc::S_IFMT {
             0 => Self::Events,
-            libc::S_IFSOCK => {
-                let (mut family, mut length) = (0i32, 4u32);
-                _ = sys!(
-                    SYS_getsockopt,
-                    fd,
-                    libc::SOL_SOCKET,
-                    libc::SO_DOMAIN,
-                    output(&mut family),
-                    output(&mut length)
-                );
-                if family == libc::AF_NETLINK { Self::Netlink } else { Self::Bytes }
-            }
+            libc::S_IFSOCK if host::socket_family(fd) == Ok(libc::AF_NETLINK) => Self::Netlink,
             _ => Self::Bytes,
         })
     }

@@ -14,13 +14,14 @@ static ORIGINAL: OnceLock<(HostAction, [bool; 3])> = OnceLock::new();
 #[unsafe(link_section = ".init_array")]
 static NOTE: extern "C" fn() = {
     extern "C" fn note() {
-        let is_closed = |fd: i32| sys!(SYS_fcntl, fd, libc::F_GETFD).is_err();
+        let is_closed = |fd: i32| sys::fcntl(fd, libc::F_GETFD, 0).run().is_err();
         let (_, were_closed) =
             ORIGINAL.get_or_init(|| (HostAction::of(libc::SIGPIPE), [0, 1, 2].map(is_closed)));
         // The runtime would abort in a root with no /dev/null.
         for _ in were_closed.iter().filter(|&&was_closed| was_closed) {
-            _ = sys!(SYS_openat, libc::AT_FDCWD, c"/dev/null", libc::O_RDWR)
-                .or_else(|_| sys!(SYS_eventfd2, 0, libc::EFD_NONBLOCK));
+            _ = sys::openat(libc::AT_FDCWD, c"/dev/null", libc::O_RDWR, 0)
+                .run()
+                .or_else(|_| sys::eventfd2(0, libc::EFD_NONBLOCK).run());
         }
     }
     note

@@ -1,5 +1,4 @@
 //! Starting the process.
-#![allow(unsafe_code)]
 
 use std::convert::Infallible;
 use std::io;
@@ -11,7 +10,7 @@ use longword::{AddressSpace, Register};
 use longword_debug::Registers;
 
 use crate::handover::Handover;
-use crate::host::{self, input, sys};
+use crate::host::{self, sys};
 use crate::load::{Cause, Error, Program, Source};
 use crate::memory::{Memory, Resource};
 use crate::process::Process;
@@ -112,7 +111,7 @@ impl Launch {
         // Other threads go on without the first.
         drop(thread);
         loop {
-            _ = sys!(SYS_exit, status);
+            _ = sys::exit(status).run();
         }
     }
 
@@ -130,7 +129,7 @@ impl Launch {
     fn raise_stack_limit(&self) -> io::Result<()> {
         if let Some(wanted) = self.stack_bytes {
             let [soft, hard] = host::limit(libc::RLIMIT_STACK as _)?;
-            sys!(SYS_prlimit64, 0, libc::RLIMIT_STACK, input(&[soft.max(wanted), hard]), 0)?;
+            host::set_limit(libc::RLIMIT_STACK as _, [soft.max(wanted), hard])?;
         }
         Ok(())
     }

@@ -1,8 +1,7 @@
 //! The signal with which we make one of our threads return to its run loop, even from a call that blocks.
-#![allow(unsafe_code)]
 
 use crate::errno::Result;
-use crate::host::{self, input, output, sys};
+use crate::host::{self, HostInfo, sys};
 
 /// A signal that the guest cannot have the host ignore.
 pub const SIGNAL: i32 = libc::SIGBUS;
@@ -37,9 +36,9 @@ impl Nudge {
 
     /// The signal must be one that we always catch.
     pub fn send_as(self, signal: i32, process: u32, thread: u32) {
-        let mut info = [0i32; 32];
-        (info[0], info[2]) = (signal, if self == Self::Wake { WAKE } else { OVERTAKEN });
-        _ = sys!(SYS_rt_tgsigqueueinfo, process, thread, signal, input(&info));
+        let code = if self == Self::Wake { WAKE } else { OVERTAKEN };
+        let info = HostInfo { signal, code, ..HostInfo::default() };
+        _ = sys::rt_tgsigqueueinfo(process, thread, signal, &info).run();
     }
 }
 
@@ -53,6 +52,6 @@ pub fn start_timer(nanoseconds: i64) -> Result<i32> {
         libc::SIGEV_THREAD_ID,
         host::thread_id() as i32,
     ]);
-    sys!(SYS_timer_create, libc::CLOCK_THREAD_CPUTIME_ID, input(&event), output(&mut id))?;
-    sys!(SYS_timer_settime, id, 0, input(&[[0, nanoseconds]; 2]), 0).and(Ok(id))
+    sys::timer_create(libc::CLOCK_THREAD_CPUTIME_ID, Some(&event), &mut id).run()?;
+    sys::timer_settime(id, 0, Some(&[[0, nanoseconds]; 2]), &mut [[0; 2]; 2]).run().and(Ok(id))
 }

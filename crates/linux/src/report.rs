@@ -1,12 +1,11 @@
 //! Our own messages. They go to the standard error with which the user started us, and never into a file
 //! that the guest has put in its place.
-#![allow(unsafe_code)]
 
 use std::fmt::Display;
 use std::sync::OnceLock;
 
 use crate::errno::EINTR;
-use crate::host::{self, input, sys};
+use crate::host::{self, sys};
 use crate::reserved;
 
 /// A file's device and inode.
@@ -41,7 +40,7 @@ pub fn bytes(mut text: &[u8]) {
         return;
     }
     while !text.is_empty() {
-        match sys!(SYS_write, fd, input(text), text.len()) {
+        match sys::write(fd, text).run() {
             Ok(written @ 1..) => text = &text[written..],
             Err(EINTR) => {}
             _ => return,

@@ -1,10 +1,8 @@
 //! The descriptors that we keep among the guest's. They have high numbers, and the guest cannot close them.
-#![allow(unsafe_code)]
-
-use std::sync::atomic::AtomicI32;
-use std::sync::atomic::Ordering::Relaxed;
 
 use crate::host::{self, sys};
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Standard error, while calls are traced or counters are wanted.
 pub static REPORTS: Reserved = Reserved::new();
@@ -25,7 +23,7 @@ impl Reserved {
 
     /// Takes over a descriptor that came through `execve`.
     pub fn adopt(&self, fd: i32) {
-        if sys!(SYS_fcntl, fd, libc::F_SETFD, libc::FD_CLOEXEC).is_ok() {
+        if sys::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC).run().is_ok() {
             self.0.store(fd, Relaxed);
         }
     }
@@ -35,7 +33,7 @@ impl Reserved {
         let limit = host::limit(libc::RLIMIT_NOFILE as _).map_or(0, |[soft, _]| soft);
         let lowest = limit.min(libc::FD_SETSIZE as u64).saturating_sub(ALL.len() as u64);
         if self.get().is_none()
-            && let Ok(copy) = sys!(SYS_fcntl, fd, libc::F_DUPFD_CLOEXEC, lowest)
+            && let Ok(copy) = sys::fcntl(fd, libc::F_DUPFD_CLOEXEC, lowest).run()
         {
             self.0.store(copy as i32, Relaxed);
         }
@@ -49,5 +47,5 @@ pub fn all() -> impl Iterator<Item = i32> {
 /// Chooses whether they stay open through `execve`.
 pub fn pass_on(passes: bool) {
     let flags = if passes { 0 } else { libc::FD_CLOEXEC };
-    all().for_each(|fd| _ = sys!(SYS_fcntl, fd, libc::F_SETFD, flags));
+    all().for_each(|fd| _ = sys::fcntl(fd, libc::F_SETFD, flags).run());
 }

@@ -12,6 +12,7 @@ use std::sync::Mutex;
 use std::{env, fs};
 
 use crate::errno::{ELOOP, Result};
+use crate::host;
 use crate::sync::lock;
 
 /// Where Debian's and Ubuntu's cross compilers keep the guest's libraries.
@@ -108,7 +109,7 @@ impl Sysroot {
         }
         let base = match folder {
             libc::AT_FDCWD => env::current_dir(),
-            fd => fs::read_link(format!("/proc/thread-self/fd/{fd}")),
+            fd => fs::read_link(host::descriptor_path(fd)),
         };
         match base {
             Ok(base) if base.starts_with(&self.root) => self.resolve_from(base, name, name, last, purpose),

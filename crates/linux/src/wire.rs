@@ -47,6 +47,13 @@ impl<T: Wire, const N: usize> Wire for [T; N] {
     }
 }
 
+/// A C string in a field of fixed size, cut short if need be.
+pub fn c_field<const N: usize>(text: &[u8]) -> [u8; N] {
+    let (mut field, length) = ([0; N], text.len().min(N - 1));
+    field[..length].copy_from_slice(&text[..length]);
+    field
+}
+
 /// Changes the byte order of a structure's first fields, which have these sizes.
 pub fn swap_fields(mut bytes: &mut [u8], sizes: &[usize]) {
     for &size in sizes {
@@ -62,7 +69,9 @@ pub type Layout = (&'static str, &'static str, &'static [(&'static str, usize)])
 /// Declares guest structures, and `LAYOUTS`, by which a test compares them with the C headers. A field
 /// whose name starts with `_` is padding, or has no single name in C.
 macro_rules! structures {
-    ($($(#[$doc:meta])* $name:ident = $c_name:literal in $header:literal { $($field:ident: $type:ty),* $(,)? })*) => {
+    ($(
+        $(#[$doc:meta])* $name:ident = $c_name:literal in $header:literal { $($field:ident: $type:ty),* $(,)? }
+    )*) => {
         structures! { $($(#[$doc])* $name { $($field: $type),* })* }
 
         #[cfg(test)]

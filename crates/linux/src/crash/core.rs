@@ -1,5 +1,4 @@
 //! The core file, in the form that m68k Linux gives it.
-#![allow(unsafe_code)]
 
 use std::fs::{self, File};
 use std::io;
@@ -16,7 +15,7 @@ use crate::memory::{Memory, PAGE};
 use crate::process::Process;
 use crate::report;
 use crate::sync::lock;
-use crate::wire::Wire;
+use crate::wire::{Wire, c_field};
 
 const NAME: &str = "core";
 const FILE_HEADER_BYTES: u32 = 52;
@@ -30,7 +29,7 @@ fn note(kind: u32, contents: &[u8]) -> Vec<u8> {
 
 /// The IDs of the parent, the group and the session.
 fn relatives() -> [u32; 3] {
-    [sys!(SYS_getppid), sys!(SYS_getpgid, 0), sys!(SYS_getsid, 0)].map(|id| id.unwrap_or(0) as u32)
+    [sys::getppid().run(), sys::getpgid(0).run(), sys::getsid(0).run()].map(|id| id.unwrap_or(0) as u32)
 }
 
 /// `struct elf_prstatus`, and the FPU's registers.
@@ -52,19 +51,14 @@ fn thread_notes(id: u32, registers: &Registers, signal: i32) -> Vec<u8> {
 
 /// `struct elf_prpsinfo`, the auxiliary vector, and the mapped files.
 fn process_notes(process: &Process) -> Vec<u8> {
-    let field = |text: &[u8], size: usize| {
-        let mut field = text[..text.len().min(size - 1)].to_vec();
-        field.resize(size, 0);
-        field
-    };
-    let owner = [sys!(SYS_getuid), sys!(SYS_getgid)].map(|id| id.unwrap_or(0) as u16);
+    let owner = [sys::getuid().run(), sys::getgid().run()].map(|id| id.unwrap_or(0) as u16);
     let info = [
         b"\0R\0\0\0\0\0\0".to_vec(),
         owner.to_bytes(),
         std::process::id().to_bytes(),
         relatives().to_bytes(),
-        field(process.program.file_name().unwrap_or_default().as_bytes(), 16),
-        field(process.launch.arguments.join(" ".as_ref()).as_bytes(), 80),
+        c_field::<16>(process.program.file_name().unwrap_or_default().as_bytes()).to_vec(),
+        c_field::<80>(process.launch.arguments.join(" ".as_ref()).as_bytes()).to_vec(),
     ];
     let mut files = process.memory.mappings().unwrap_or_default();
     files.retain(|mapping| mapping.name.starts_with('/'));
@@ -139,7 +133,7 @@ fn fill(file: &File, memory: &Memory, notes: &[u8], limit: u64) -> io::Result<()
 /// the process counts as having dumped core, which it does even if the limit is too low for the file.
 pub fn write_core(process: &Process, id: u32, cpu: &Cpu, signal: i32) -> bool {
     let limit = host::limit(libc::RLIMIT_CORE as _).map_or(0, |[soft, _]| soft);
-    if limit < PAGE.into() || sys!(SYS_prctl, libc::PR_GET_DUMPABLE) != Ok(1) {
+    if limit < PAGE.into() || sys::prctl(libc::PR_GET_DUMPABLE, 0, 0, 0, 0).run() != Ok(1) {
         return false;
     }
     let mut notes = [thread_notes(id, &Registers::of(cpu), signal), process_notes(process)].concat();
@@ -160,7 +154,7 @@ pub fn write_core(process: &Process, id: u32, cpu: &Cpu, signal: i32) -> bool {
 /// Only a dump of the host's own can put "core dumped" in the status. This moves to a private folder in which
 /// the host may leave the first page of one, and tells whether it could.
 pub fn divert_host_dump() -> bool {
-    let user = sys!(SYS_geteuid).unwrap_or(0) as u32;
+    let user = sys::geteuid().run().unwrap_or(0) as u32;
     let folder = format!("/tmp/longword-dump-{user}");
     let stays_in_folder = |pattern: Vec<u8>| !pattern.iter().any(|byte| b"|@/".contains(byte));
     let is_private =

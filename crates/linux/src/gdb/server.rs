@@ -1,5 +1,4 @@
 //! The connection to gdb, and the thread that serves it.
-#![allow(unsafe_code)]
 
 use std::io;
 use std::net::TcpStream;
@@ -53,7 +52,7 @@ pub fn serve(process: &'static Process, stream: TcpStream) -> io::Result<Debugge
         debugger.changed.notify_all();
     })?;
     if has_moved.recv() == Ok(true) {
-        _ = sys!(SYS_close, stream.as_raw_fd());
+        host::close(stream.as_raw_fd());
     }
     Ok(Debuggee::new(debugger))
 }
@@ -61,7 +60,7 @@ pub fn serve(process: &'static Process, stream: TcpStream) -> io::Result<Debugge
 /// Gives this thread a table of descriptors with just this one, which the guest then can neither see nor
 /// close. Linux before 5.9 cannot.
 fn keep_only(fd: Word) -> bool {
-    let close = |first: Word, last: Word, flags: Word| sys!(SYS_close_range, first, last, flags).is_ok();
+    let close = |first: Word, last: Word, flags: Word| sys::close_range(first, last, flags).run().is_ok();
     close(fd + 1, u32::MAX as Word, libc::CLOSE_RANGE_UNSHARE as Word) && (fd == 0 || close(0, fd - 1, 0))
 }
 

@@ -1,12 +1,11 @@
 //! The first stack: arguments, environment and auxiliary vector.
-#![allow(unsafe_code)]
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use super::Cause;
 use super::elf::{HEADER_BYTES, Mapped};
-use crate::host::{output, sys};
+use crate::host::sys;
 use crate::memory::{Memory, PAGE, TASK_SIZE};
 use crate::origin;
 
@@ -32,7 +31,7 @@ pub fn fill(
     loader: Option<&Mapped>,
 ) -> Result<(u32, Vec<u8>), Cause> {
     let mut random = [0u8; 16];
-    sys!(SYS_getrandom, output(&mut random), random.len())?;
+    sys::getrandom(&mut random[..], 0).run()?;
     let texts = || arguments.iter().chain(environment).map(|text| text.as_bytes()).chain([name.as_bytes()]);
     let text_bytes: usize = texts().map(|text| text.len() + 1).sum();
     let start = TASK_SIZE - 4 - (random.len() + text_bytes) as u32;
@@ -48,7 +47,7 @@ pub fn fill(
     let (argument_addresses, rest) = addresses.split_at(arguments.len());
     let (variable_addresses, path_address) = rest.split_at(environment.len());
     let [user, effective_user, group, effective_group] =
-        [sys!(SYS_getuid), sys!(SYS_geteuid), sys!(SYS_getgid), sys!(SYS_getegid)]
+        [sys::getuid().run(), sys::geteuid().run(), sys::getgid().run(), sys::getegid().run()]
             .map(|id| id.unwrap_or(0) as u32);
     let auxiliary = [
         (libc::AT_HWCAP, 0),

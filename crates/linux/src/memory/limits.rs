@@ -1,5 +1,4 @@
 //! Limits on memory, and locking it. The host's own would count the emulator's reservations.
-#![allow(unsafe_code)]
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -8,6 +7,7 @@ use libc::{MCL_CURRENT, MCL_FUTURE, MCL_ONFAULT};
 
 use super::areas::{Area, Areas, Kind};
 use super::map::pages;
+use super::staging::Staged;
 use super::{Memory, PAGE, TASK_SIZE, page_floor};
 use crate::errno::{EINVAL, ENOMEM, Result};
 use crate::host::{self, sys};
@@ -43,9 +43,7 @@ pub fn keep_headroom(bytes: usize) -> Result<()> {
             .any(|resource| host::limit(resource.number()).is_ok_and(|[soft, _]| soft != u64::MAX))
     });
     if *IS_LIMITED {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        let probe = sys!(SYS_mmap, 0, bytes + HEADROOM, libc::PROT_WRITE, flags, -1, 0)?;
-        sys!(SYS_munmap, probe, bytes + HEADROOM)?;
+        Staged::zeros(bytes + HEADROOM, libc::PROT_WRITE)?;
     }
     Ok(())
 }
@@ -101,7 +99,7 @@ impl Memory {
         }
         let (areas, how) = (&mut lock(&self.areas), u32::from(flags & MCL_ONFAULT != 0));
         // Locking nothing asks whether the process may lock at all.
-        sys!(SYS_mlock2, 0, 0, 0)?;
+        sys::mlock2(0, 0, 0).run()?;
         for (mut range, area) in
             areas.within(0..TASK_SIZE).filter(|_| flags & MCL_CURRENT != 0).collect::<Vec<_>>()
         {
@@ -111,7 +109,7 @@ impl Memory {
             }
             self.lock_range(areas, range, area, how).inspect_err(|_| {
                 areas.forget_locks();
-                _ = sys!(SYS_munlockall);
+                _ = sys::munlockall().run();
             })?;
         }
         areas.locks_new = (flags & MCL_FUTURE != 0).then_some(how);
@@ -128,8 +126,7 @@ impl Memory {
     ) -> Result<()> {
         let is_absent =
             area.protection & (libc::PROT_READ | libc::PROT_WRITE) == 0 || area.kind == Kind::PastEnd;
-        let outer = self.host_page.outer(&range);
-        sys!(SYS_mlock2, self.host_address(outer.start), outer.len(), how | u32::from(is_absent))?;
+        self.pages_at(&range).lock(how | u32::from(is_absent)).run()?;
         if self.host_page.is_large() {
             areas.has_locks = true;
             areas.change(range, |area| area.is_locked = true);
@@ -149,13 +146,13 @@ impl Memory {
             areas.change(range.clone(), |area| area.is_locked = false);
             return self.settle(areas, range).and(Ok(0));
         };
-        sys!(SYS_mlock2, 0, 0, how)?;
+        sys::mlock2(0, 0, how).run()?;
         let parts: Vec<_> = areas.within(range).collect();
         parts.into_iter().try_for_each(|(part, area)| self.lock_range(areas, part, area, how)).and(Ok(0))
     }
 
     pub fn unlock_all(&self) -> Result {
         lock(&self.areas).forget_locks();
-        sys!(SYS_munlockall).and(Ok(0))
+        sys::munlockall().run().and(Ok(0))
     }
 }

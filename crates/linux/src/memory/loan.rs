@@ -1,20 +1,21 @@
 //! Guest buffers that a host system call reads or writes itself.
 #![allow(unsafe_code)]
 
+use crate::host::{Argument, Sink, Source, Text, Word, Words};
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE};
 use longword::Permission;
 
 use super::staging::Staged;
 use super::{Memory, PAGE, page_floor};
-use crate::host::{ToWord, Word};
 
 /// A page above the guest's, in a host page that is never mapped.
 const INACCESSIBLE: u32 = 0xf800_0000;
 
 /// The address for the host to use, until this is dropped. The host itself answers `EFAULT` if the buffer is
 /// wild. No buffer can run on past the unmapped pages at the top.
-pub struct Loan<'a> {
+pub struct GuestBuffer<'a> {
     word: Word,
+    length: u32,
     bounce: Option<Box<Bounce<'a>>>,
 }
 
@@ -44,13 +45,31 @@ impl Drop for Bounce<'_> {
     }
 }
 
-impl ToWord for Loan<'_> {
-    fn word(&self) -> Word {
-        self.word
+/// The same for a string, whose length the host finds for itself.
+pub struct GuestString<'a>(GuestBuffer<'a>);
+
+impl Argument for &GuestBuffer<'_> {
+    #[inline]
+    fn push_to(self, words: &mut Words) {
+        (self.word, self.length).push_to(words);
     }
 }
 
-impl Loan<'_> {
+impl Argument for &GuestString<'_> {
+    fn push_to(self, words: &mut Words) {
+        words.push(self.0.word);
+    }
+}
+
+// SAFETY: it pushes one word.
+unsafe impl Text for &GuestString<'_> {}
+// SAFETY: it pushes its address and its length.
+unsafe impl Source for &GuestBuffer<'_> {}
+// SAFETY: it is null, or lies in the guest's space or in a bounce buffer. The host stops at the first fault,
+// and inaccessible pages follow all three.
+unsafe impl Sink for &GuestBuffer<'_> {}
+
+impl GuestBuffer<'_> {
     /// Whether the host cannot get to the end of it. It knows this only of large pages.
     fn is_cut(&self, memory: &Memory) -> bool {
         self.bounce.is_some() || self.word == memory.host_address(INACCESSIBLE)
@@ -60,9 +79,9 @@ impl Loan<'_> {
 impl Memory {
     /// Lends `length` bytes for the host to read or, if that is `needed`, to write.
     #[inline]
-    pub fn lend(&self, address: u32, length: u32, needed: Permission) -> Loan<'_> {
+    pub fn lend(&self, address: u32, length: u32, needed: Permission) -> GuestBuffer<'_> {
         if address == 0 {
-            return Loan { word: 0, bounce: None };
+            return GuestBuffer { word: 0, length, bounce: None };
         }
         if self.host_page.is_large() {
             return self.lend_large(address, length, needed);
@@ -71,16 +90,20 @@ impl Memory {
             // It may lie just below an area that grows down.
             _ = self.admit(address, Permission::Read);
         }
-        Loan { word: self.host_address(address), bounce: None }
+        GuestBuffer { word: self.host_address(address), length, bounce: None }
     }
 
     /// Lends a string, or the options of `mount`, of which the host reads at most one of its pages.
-    pub fn lend_text(&self, address: u32) -> Loan<'_> {
-        self.lend(address, self.host_page.0, Permission::Read)
+    pub fn lend_text(&self, address: u32) -> GuestString<'_> {
+        GuestString(self.lend(address, self.host_page.0, Permission::Read))
     }
 
     /// Lends buffers that the host takes in order, each as an address and a length.
-    pub fn lend_all(&self, buffers: impl Iterator<Item = (u32, u32)>, needed: Permission) -> Vec<Loan<'_>> {
+    pub fn lend_all(
+        &self,
+        buffers: impl Iterator<Item = (u32, u32)>,
+        needed: Permission,
+    ) -> Vec<GuestBuffer<'_>> {
         let mut is_cut = false;
         let lend = |(address, length)| {
             // The host stops at the first fault, so one copy is enough.
@@ -91,16 +114,16 @@ impl Memory {
         buffers.map(lend).collect()
     }
 
-    fn lend_large(&self, address: u32, length: u32, needed: Permission) -> Loan<'_> {
+    fn lend_large(&self, address: u32, length: u32, needed: Permission) -> GuestBuffer<'_> {
         let last = address.saturating_add(length.saturating_sub(1));
         let mut pages = (page_floor(address)..=last).step_by(PAGE as usize).filter(|_| length > 0);
         let bounce = match pages.find(|&page| !self.allows(page, needed)) {
-            None => return Loan { word: self.host_address(address), bounce: None },
+            None => return GuestBuffer { word: self.host_address(address), length, bounce: None },
             Some(bad) => self.bounce(address, bad.saturating_sub(address) as usize, length as usize, needed),
         };
         let word =
             bounce.as_ref().map_or(self.host_address(INACCESSIBLE), |bounce| bounce.copy.expose_provenance());
-        Loan { word, bounce }
+        GuestBuffer { word, length, bounce }
     }
 
     fn bounce(
@@ -115,7 +138,7 @@ impl Memory {
         let pages =
             Staged::zeros(room + length.next_multiple_of(self.host_page.0 as usize), PROT_NONE).ok()?;
         pages.protect(room, PROT_READ | PROT_WRITE).ok()?;
-        let copy = std::ptr::with_exposed_provenance_mut::<u8>(pages.start + room - good);
+        let copy = std::ptr::with_exposed_provenance_mut::<u8>(pages.start() + room - good);
         // SAFETY: those bytes have just been made writable, and are ours.
         unsafe { copy.copy_from_nonoverlapping(before.as_ptr(), good) };
         if needed < Permission::ReadWrite {

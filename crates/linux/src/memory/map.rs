@@ -5,15 +5,15 @@ use std::ops::Range;
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
 
-use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_READ, PROT_WRITE};
+use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_READ, PROT_WRITE};
 use longword::Permission;
 
 use super::areas::{Area, Areas, Kind};
 use super::large::Need;
 use super::object::{Object, View};
-use super::{Memory, PAGE, TASK_SIZE, page_floor};
+use super::{GuestPages, Memory, PAGE, TASK_SIZE, page_floor};
 use crate::errno::{EAGAIN, EEXIST, EFAULT, EINVAL, ENOMEM, EPERM, Errno, Result};
-use crate::host::{self, Word, output, sys};
+use crate::host::{self, Word, sys};
 use crate::sync::lock;
 
 #[derive(Clone, Copy, Debug)]
@@ -87,8 +87,8 @@ impl Backing {
 fn is_charset_cache(fd: i32) -> bool {
     const MAGIC: u32 = 0x2001_0324;
     let mut head = [0u8; 4];
-    sys!(SYS_fcntl, fd, libc::F_GETFL).is_ok_and(|flags| flags as i32 & libc::O_ACCMODE == libc::O_RDONLY)
-        && sys!(SYS_pread64, fd, output(&mut head), head.len(), 0).is_ok_and(|_| head == MAGIC.to_be_bytes())
+    host::is_read_only(fd) == Ok(true)
+        && sys::pread64(fd, &mut head[..], 0).run().is_ok_and(|_| head == MAGIC.to_be_bytes())
 }
 
 /// Why the guest may not touch an address.
@@ -107,12 +107,12 @@ pub(super) fn pages(address: u32, length: u32, too_far: Errno) -> Result<Range<u
     Ok(address..end.filter(|&end| end <= TASK_SIZE).ok_or(too_far)?)
 }
 
-pub(super) fn host_protection(permission: Permission) -> Word {
-    (match permission {
+pub(super) fn host_protection(permission: Permission) -> i32 {
+    match permission {
         Permission::None => libc::PROT_NONE,
         Permission::Read => PROT_READ,
         Permission::ReadWrite => PROT_READ | PROT_WRITE,
-    }) as Word
+    }
 }
 
 impl Memory {
@@ -225,30 +225,20 @@ impl Memory {
         if self.host_page.is_large() {
             return self.map_large(areas, range, area, backing, end);
         }
-        let start = self.host_address(range.start);
-        let mmap = |flags: i32, fd: i32, offset: u64| {
-            sys!(
-                SYS_mmap,
-                start,
-                range.len(),
-                host_protection(area.permission()),
-                flags | MAP_FIXED,
-                fd,
-                offset
-            )
-        };
+        let pages = self.pages_at(&range);
+        let mmap = |flags, fd, offset| pages.map(host_protection(area.permission()), flags, fd, offset);
         self.revoke(areas, range.clone());
         let outcome = match backing {
             Backing::Zeros(flags) => mmap(flags & !libc::MAP_GROWSDOWN | MAP_ANONYMOUS, -1, 0),
             Backing::File { flags, fd, offset } => mmap(flags, fd, offset),
-            Backing::Segment { id, flags } => sys!(SYS_shmat, id, start, flags | libc::SHM_REMAP),
+            Backing::Segment { id, flags } => pages.attach(id, flags),
         };
         match outcome {
-            Ok(_) => self.record(areas, range.clone(), area),
+            Ok(()) => self.record(areas, range.clone(), area),
             Err(_) => self.close_hole(areas, range.clone())?,
         }
         self.grant(areas, range);
-        outcome.map(drop)
+        outcome
     }
 
     /// Maps a page that the guest can read and never change, just above its own addresses.
@@ -306,14 +296,15 @@ impl Memory {
 
     /// The range stays reserved, or the host might put something of its own there.
     pub(super) fn unmap_range(&self, areas: &mut Areas, range: Range<u32>) -> Result<()> {
-        const RESERVED: Word = (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED) as Word;
+        const RESERVED: i32 = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
         self.revoke(areas, range.clone());
         if self.host_page.is_large() && !range.is_empty() {
             let files = self.forget(areas, range.clone());
             areas.release_files(files);
             return self.settle(areas, range);
         }
-        sys!(SYS_mmap, self.host_address(range.start), range.len(), 0, RESERVED, -1, 0)
+        self.pages_at(&range)
+            .map(libc::PROT_NONE, RESERVED, -1, 0)
             .inspect_err(|_| self.grant(areas, range.clone()))?;
         self.forget(areas, range);
         Ok(())
@@ -321,7 +312,7 @@ impl Memory {
 
     /// Linux may clear a place before it finds that it cannot map there. What was there is then gone.
     pub(super) fn close_hole(&self, areas: &mut Areas, range: Range<u32>) -> Result<()> {
-        if sys!(SYS_msync, self.host_address(range.start), range.len(), libc::MS_ASYNC) == Err(ENOMEM) {
+        if self.pages_at(&range).sync(libc::MS_ASYNC as u32).run() == Err(ENOMEM) {
             self.unmap_range(areas, range)
         } else {
             Ok(())
@@ -363,13 +354,10 @@ impl Memory {
             }
             let outcome = match self.host_page.is_large() {
                 true => self.protect_large(areas, part.clone(), old, new),
-                false => sys!(
-                    SYS_mprotect,
-                    self.host_address(part.start),
-                    part.len(),
-                    host_protection(new.permission())
-                )
-                .map(|_| areas.insert(part.clone(), new)),
+                false => self
+                    .pages_at(&part)
+                    .protect(host_protection(new.permission()))
+                    .map(|()| areas.insert(part.clone(), new)),
             };
             self.grant(areas, part);
             outcome?;
@@ -401,19 +389,16 @@ impl Memory {
         areas.heap.end
     }
 
-    /// The address and the length of the host pages that hold a range of pages, all of which must be mapped.
-    pub fn host_pages(&self, address: u32, length: u32) -> Result<(Word, Word)> {
+    /// The host pages that hold a range of pages, all of which must be mapped.
+    pub fn host_pages(&self, address: u32, length: u32) -> Result<GuestPages<'_>> {
         let range = pages(address, length, ENOMEM)?;
-        let is_mapped = lock(&self.areas).is_mapped(range.clone());
-        let outer = self.host_page.outer(&range);
-        is_mapped.then(|| (self.host_address(outer.start), outer.len())).ok_or(ENOMEM)
+        lock(&self.areas).is_mapped(range.clone()).then(|| self.pages_at(&range)).ok_or(ENOMEM)
     }
 
     /// `mincore`: a byte for each page of a range, whose low bit tells whether its host page is in memory.
     pub(super) fn residence(&self, range: Range<u32>) -> Result<Vec<u8>> {
         let (outer, size) = (self.host_page.outer(&range), host::page_bytes());
-        let mut states = vec![0u8; outer.len() / size as usize];
-        sys!(SYS_mincore, self.host_address(outer.start), outer.len(), output(&mut *states))?;
+        let states = self.pages_at(&range).residence()?;
         Ok(range.step_by(PAGE as usize).map(|page| states[((page - outer.start) / size) as usize]).collect())
     }
 

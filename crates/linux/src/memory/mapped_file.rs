@@ -39,7 +39,7 @@ impl MappedFile {
     pub fn new(fd: i32, original: Option<(Staged, u64)>) -> Result<Self> {
         let status = host::status(fd)?;
         Ok(Self {
-            path: std::fs::read_link(format!("/proc/thread-self/fd/{fd}")).unwrap_or_default(),
+            path: std::fs::read_link(host::descriptor_path(fd)).unwrap_or_default(),
             device: status.st_dev,
             inode: status.st_ino,
             fd,
@@ -67,6 +67,6 @@ impl MappedFile {
         let (pages, first) = self.original.as_mut()?;
         let within = usize::try_from(offset.checked_sub(*first)?).ok()?;
         pages.grow((within + PAGE as usize).next_multiple_of(size.0 as usize)).ok()?;
-        Some(pages.start + within)
+        Some(pages.start() + within)
     }
 }

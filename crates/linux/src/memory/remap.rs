@@ -1,20 +1,13 @@
 //! `mremap`.
-#![allow(unsafe_code)]
 
 use std::ops::Range;
 
-use libc::{MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE};
-
 use super::areas::{Area, Areas, Kind};
 use super::map::pages;
-use super::{Memory, PAGE, Place};
+use super::staging::Staged;
+use super::{Memory, Place};
 use crate::errno::{EFAULT, EINVAL, ENOMEM, Result};
-use crate::host::{Word, sys};
 use crate::sync::lock;
-
-fn mremap(start: Word, length: usize, new_length: usize, flags: i32, target: Word) -> Result<Word> {
-    sys!(SYS_mremap, start, length, new_length, MREMAP_MAYMOVE | flags, target)
-}
 
 fn overlap(one: &Range<u32>, other: &Range<u32>) -> bool {
     one.start < other.end && other.start < one.end
@@ -115,13 +108,12 @@ impl Memory {
                 .try_for_each(|(part, area)| self.discard(areas, part, area))
                 .and(Ok(new.start));
         }
-        let flags = MREMAP_FIXED | if old.is_empty() { 0 } else { MREMAP_DONTUNMAP };
+
         self.revoke(areas, new.clone());
         self.revoke(areas, old.clone());
-        let outcome =
-            mremap(self.host_address(old.start), old.len(), new.len(), flags, self.host_address(new.start));
+        let outcome = self.pages_at(&old).remap_and_keep(self.pages_at(&new));
         match outcome {
-            Ok(_) => self.record(areas, new.clone(), area.growth().moved(old.start, new.start)),
+            Ok(()) => self.record(areas, new.clone(), area.growth().moved(old.start, new.start)),
             Err(_) => self.close_hole(areas, new.clone())?,
         }
         self.grant(areas, old);
@@ -132,19 +124,16 @@ impl Memory {
     /// Moves by way of a place outside the guest's space, since the host cannot grow a mapping into our
     /// reservation. The old place stays mapped meanwhile where the host can do that. New pages are `growth`.
     fn move_pages(&self, areas: &mut Areas, from: Range<u32>, to: Range<u32>, growth: Area) -> Result<()> {
-        let (source, length) = (self.host_address(from.start), from.len());
+        let source = self.pages_at(&from);
         self.revoke(areas, from.clone());
-        let outside = mremap(source, length, length, MREMAP_DONTUNMAP, 0)
-            .or_else(|_| {
-                mremap(source, length, length + PAGE as usize, 0, 0)
-                    .and_then(|place| mremap(place, length + PAGE as usize, length, 0, 0))
-            })
+        let mut outside = Staged::take(source)
+            .or_else(|_| Staged::take_and_unmap(source))
             .inspect_err(|_| self.grant(areas, from.clone()))?;
         let parts: Vec<_> = areas.within(from.clone()).collect();
         self.unmap_range(areas, from.clone())?;
         let mut put_at = |place: Range<u32>| {
             self.revoke(areas, place.clone());
-            let outcome = mremap(outside, length, place.len(), MREMAP_FIXED, self.host_address(place.start));
+            let outcome = outside.move_to(self.pages_at(&place));
             if outcome.is_ok() {
                 self.record(areas, place.clone(), growth.moved(from.start, place.start));
                 let moved = |address: u32| address - from.start + place.start;
@@ -155,7 +144,7 @@ impl Memory {
                 self.close_hole(areas, place.clone())?;
             }
             self.grant(areas, place);
-            outcome.map(drop)
+            outcome
         };
         // A `realloc` that fails must leave the old block as it was.
         put_at(to).inspect_err(|_| _ = put_at(from.clone()))

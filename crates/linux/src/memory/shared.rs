@@ -1,12 +1,10 @@
 //! Questions about shared mappings.
-#![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use longword::Permission;
 
 use super::{Memory, Object, TASK_SIZE};
-use crate::host::sys;
 use crate::sync::lock;
 
 impl Memory {
@@ -53,8 +51,7 @@ impl Memory {
         for (range, area) in areas.within(0..TASK_SIZE) {
             if area.view.is_some() && area.permission() == Permission::ReadWrite {
                 let protection = if withheld { libc::PROT_READ } else { libc::PROT_READ | libc::PROT_WRITE };
-                let pages = self.host_page.outer(&range);
-                _ = sys!(SYS_mprotect, self.host_address(pages.start), pages.len(), protection);
+                _ = self.pages_at(&range).protect(protection);
             }
         }
     }

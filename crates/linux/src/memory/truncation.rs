@@ -6,10 +6,11 @@
 
 use std::cell::Cell;
 
-use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_PRIVATE, MREMAP_FIXED, MREMAP_MAYMOVE, PROT_READ, PROT_WRITE};
+use libc::{MAP_ANONYMOUS, MAP_PRIVATE, MREMAP_FIXED, PROT_READ, PROT_WRITE};
 use longword::Permission;
 
 use super::Memory;
+use super::staging::mremap;
 use crate::errno::Result;
 use crate::host::{Word, sys};
 
@@ -23,8 +24,12 @@ thread_local! {
 }
 
 impl Memory {
-    fn move_page(&self, from: Word, to: Word) -> Result<Word> {
-        sys!(SYS_mremap, from, self.host_page.0, self.host_page.0, MREMAP_MAYMOVE | MREMAP_FIXED, to)
+    /// # Safety
+    /// Each of the two host pages is the guest's, or the caller's own.
+    unsafe fn move_page(&self, from: Word, to: Word) -> Result<Word> {
+        let length = self.host_page.0 as usize;
+        // SAFETY: the caller vouches for both.
+        unsafe { mremap((from, length), length, MREMAP_FIXED, to) }
     }
 
     /// Whether a host address is one of the guest's.
@@ -40,22 +45,16 @@ impl Memory {
         else {
             return false;
         };
-        let zeros = |at: Word, flags: i32| {
-            sys!(
-                SYS_mmap,
-                at,
-                self.host_page.0,
-                PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS | flags,
-                -1,
-                0
-            )
+        let (protection, flags) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+        let page = self.pages_at(&self.host_page.around(address));
+        let spare = sys::mmap_anywhere(page.length(), protection, flags, -1, 0).run();
+        // SAFETY: the one page is the guest's, and the other is new.
+        let Ok(aside) = spare.and_then(|spare| unsafe { self.move_page(page.start(), spare) }) else {
+            return false;
         };
-        let page = self.host_address(self.host_page.floor(address));
-        let Ok(aside) = zeros(0, 0).and_then(|aside| self.move_page(page, aside)) else { return false };
         COVERS.with(|covers| covers[count].set((address, aside)));
         COUNT.set(count + 1);
-        zeros(page, MAP_FIXED).is_ok()
+        page.map(protection, flags, -1, 0).is_ok()
     }
 
     /// Puts back the pages that this thread has covered, and gives the first address that faulted.
@@ -71,7 +70,8 @@ impl Memory {
             for (address, aside) in covers[..COUNT.replace(0)].iter().map(Cell::get) {
                 let page = self.host_page.around(address);
                 self.permit(page.clone(), Permission::None);
-                _ = self.move_page(aside, self.host_address(page.start));
+                // SAFETY: only this list knows of the one page, and the other is the guest's.
+                _ = unsafe { self.move_page(aside, self.host_address(page.start)) };
             }
             covers[0].get().0
         })

@@ -10,7 +10,7 @@ use libc::{
     SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH, SIGXCPU, SIGXFSZ,
 };
 
-use super::catch::HostAction;
+use super::HostAction;
 use super::{COUNT, FAULT_SET, FAULTS, UNSTOPPABLE, bit};
 use crate::errno::{EINVAL, Result};
 use crate::sync::lock;
@@ -69,8 +69,7 @@ pub struct Actions {
 }
 
 fn slot(chosen: &mut Chosen, signal: i32) -> Result<&mut Action> {
-    let inherited =
-        || Action { handler: (HostAction::of(signal).handler == SIG_IGN).into(), ..Action::default() };
+    let inherited = || Action { handler: HostAction::of(signal).is_ignoring().into(), ..Action::default() };
     Ok(chosen.get_mut((signal as usize).wrapping_sub(1)).ok_or(EINVAL)?.get_or_insert_with(inherited))
 }
 
@@ -146,13 +145,13 @@ impl Actions {
             // The handler may be the engine's by now.
             return HostAction::of(signal).restarting(restarts).install(signal);
         }
-        let handler = match action.handler as usize {
-            SIG_DFL if dumps_core(signal) || self.catch_fatal && is_fatal(signal) => self.catcher.handler,
-            plain @ (SIG_DFL | SIG_IGN) => plain,
-            _ => self.catcher.handler,
+        let on_host = match action.handler as usize {
+            SIG_DFL if dumps_core(signal) || self.catch_fatal && is_fatal(signal) => self.catcher,
+            SIG_DFL => self.catcher.defaulting(),
+            SIG_IGN => self.catcher.ignoring(),
+            _ => self.catcher,
         };
-        let flags = action.flags & (SA_NOCLDSTOP | SA_NOCLDWAIT) as u32;
-        self.catcher.with(handler, flags).restarting(restarts).install(signal);
+        on_host.with_child_flags(action.flags).restarting(restarts).install(signal);
     }
 
     /// Makes a call after which another program goes on, and finds the fault signals ignored if they are.
@@ -160,7 +159,7 @@ impl Actions {
         let ignored = FAULTS.map(|signal| {
             (self.ignored_faults() & bit(signal) != 0).then(|| (signal, HostAction::of(signal)))
         });
-        ignored.iter().flatten().for_each(|(signal, ours)| ours.with(SIG_IGN, 0).install(*signal));
+        ignored.iter().flatten().for_each(|(signal, ours)| ours.ignoring().install(*signal));
         let outcome = call();
         ignored.iter().flatten().for_each(|(signal, ours)| ours.install(*signal));
         outcome

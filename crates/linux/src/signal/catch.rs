@@ -7,12 +7,11 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
-use libc::SIG_DFL;
 use longword::Remote;
 
 use super::info::is_fault;
-use super::{Actions, FAULT_SET, FAULTS, HostInfo, SET_BYTES, Signals, bit};
-use crate::host::{self, input, output, sys};
+use super::{Actions, FAULT_SET, FAULTS, HostAction, SET_BYTES, Signals, bit};
+use crate::host::{self, HostInfo, sys};
 use crate::memory::Memory;
 use crate::nudge::Nudge;
 use crate::report;
@@ -24,37 +23,6 @@ type Listener = (*const Signals, *const Turn, &'static Memory);
 
 thread_local! {
     static LISTENER: Cell<Option<Listener>> = const { Cell::new(None) };
-}
-
-/// The kernel's `struct sigaction`.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct HostAction {
-    pub handler: usize,
-    flags: u64,
-    restorer: usize,
-    mask: u64,
-}
-
-impl HostAction {
-    pub fn of(signal: i32) -> Self {
-        let mut action = Self::default();
-        _ = sys!(SYS_rt_sigaction, signal, 0, output(&mut action), SET_BYTES);
-        action
-    }
-
-    pub fn with(self, handler: usize, flags: u32) -> Self {
-        Self { handler, flags: self.flags | u64::from(flags), ..self }
-    }
-
-    pub fn restarting(self, restarts: bool) -> Self {
-        const RESTART: u64 = libc::SA_RESTART as u64;
-        Self { flags: self.flags & !RESTART | if restarts { RESTART } else { 0 }, ..self }
-    }
-
-    pub fn install(&self, signal: i32) {
-        _ = sys!(SYS_rt_sigaction, signal, input(self), 0, SET_BYTES);
-    }
 }
 
 /// The fault signals that were sent to the process, and that came to a thread which blocks them. The host would
@@ -156,7 +124,7 @@ pub fn stop_listening() {
 
 /// Queues a signal that we have taken from the host, for the calling thread to take again.
 pub fn requeue(info: HostInfo) {
-    _ = sys!(SYS_rt_tgsigqueueinfo, std::process::id(), host::thread_id(), info.signal, input(&info));
+    _ = sys::rt_tgsigqueueinfo(std::process::id(), host::thread_id(), info.signal, &info).run();
 }
 
 unsafe extern "C" fn catch(signal: c_int, info: *mut HostInfo, context: *mut c_void) {
@@ -208,7 +176,7 @@ unsafe extern "C" fn catch(signal: c_int, info: *mut HostInfo, context: *mut c_v
 /// Gives the old mask.
 fn set_host_mask(mask: u64) -> u64 {
     let mut old = 0;
-    _ = sys!(SYS_rt_sigprocmask, libc::SIG_SETMASK, input(&mask), output(&mut old), SET_BYTES);
+    _ = sys::rt_sigprocmask(libc::SIG_SETMASK, &mask, Some(&mut old), SET_BYTES).run();
     old
 }
 
@@ -226,8 +194,7 @@ pub fn block_for_good() {
 /// first actions and mask, and leaves signals blocked.
 pub fn start(catch_fatal: bool) -> (Actions, u64) {
     let mask = set_host_mask(u64::MAX);
-    let ignored =
-        FAULTS.into_iter().filter(|&signal| HostAction::of(signal).handler == libc::SIG_IGN).map(bit).sum();
+    let ignored = FAULTS.into_iter().filter(|&signal| HostAction::of(signal).is_ignoring()).map(bit).sum();
     // The C library supplies the code that returns from a handler, and we then use it for any signal.
     // SAFETY: zeros are a valid action, and the handler has the signature that `SA_SIGINFO` asks for.
     unsafe {
@@ -238,7 +205,7 @@ pub fn start(catch_fatal: bool) -> (Actions, u64) {
         };
         libc::sigaction(libc::SIGSEGV, &action, std::ptr::null_mut());
     }
-    let catcher = HostAction { mask: u64::MAX, ..HostAction::of(libc::SIGSEGV) };
+    let catcher = HostAction::of(libc::SIGSEGV).blocking_all();
     FAULTS.iter().for_each(|&signal| catcher.restarting(true).install(signal));
     (Actions::new(catcher, catch_fatal, ignored), mask)
 }
@@ -250,8 +217,8 @@ pub fn die(signal: i32) -> ! {
 
 /// The same, with this limit on that dump.
 pub fn die_dumping(signal: i32, bytes: u64) -> ! {
-    _ = sys!(SYS_prlimit64, 0, libc::RLIMIT_CORE, input(&[bytes; 2]), 0);
-    HostAction::default().with(SIG_DFL, 0).install(signal);
+    _ = host::set_limit(libc::RLIMIT_CORE as _, [bytes; 2]);
+    HostAction::default().install(signal);
     set_host_mask(!bit(signal));
     host::raise(signal);
     host::exit(128 + signal as u32)

@@ -23,8 +23,14 @@ const FLOAT_VERSION: u8 = 0x41;
 const FLOAT_BUSY: u8 = 0x60;
 
 structures! {
-    Frame { return_address: u32, signal: i32, code: u32, context_address: u32, return_code: [u16; 4], high_mask: u32, context: SignalContext }
-    RealTimeFrame { return_address: u32, signal: i32, info_address: u32, context_address: u32, return_code: [u16; 4], info: SignalInfo, context: UserContext }
+    Frame {
+        return_address: u32, signal: i32, code: u32, context_address: u32, return_code: [u16; 4],
+        high_mask: u32, context: SignalContext,
+    }
+    RealTimeFrame {
+        return_address: u32, signal: i32, info_address: u32, context_address: u32, return_code: [u16; 4],
+        info: SignalInfo, context: UserContext,
+    }
 }
 
 fn float_state(cpu: &Cpu) -> [u8; 216] {

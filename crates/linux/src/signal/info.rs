@@ -1,18 +1,8 @@
 //! Signal information, in the host's layout and the guest's.
 
 use crate::abi::SignalInfo;
+use crate::host::HostInfo;
 use crate::nudge::Nudge;
-
-/// The host's `siginfo_t`. Its pointers and `long`s take two fields, the low one first.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(8))]
-pub struct HostInfo {
-    pub signal: i32,
-    errno: i32,
-    pub code: i32,
-    _padding: i32,
-    fields: [u32; 28],
-}
 
 /// Which of the host's fields each of the guest's is.
 fn layout(signal: i32, code: i32) -> &'static [usize] {

@@ -1,29 +1,29 @@
 //! Signals. The host keeps the masks and the queues; we take one signal at a time from it, and give the
 //! guest a frame for it at the next instruction boundary.
-#![allow(unsafe_code)]
 
 mod actions;
 mod catch;
 mod fault;
 mod frame;
+mod host_action;
 mod info;
 
 use std::cell::Cell;
-use std::ffi::c_long;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 pub use actions::{Action, Actions, dumps_core, is_fatal};
-pub use catch::{HostAction, block_for_good, die, die_dumping, listen, start, stop_listening};
 use catch::{Inbox, Pending};
+pub use catch::{block_for_good, die, die_dumping, listen, start, stop_listening};
 pub use fault::{Trap, is_float};
-pub use info::HostInfo;
+pub use host_action::HostAction;
 use libc::{SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGSTOP};
 use longword::Remote;
 
 use crate::abi::{MINSIGSTKSZ, SignalStack};
 use crate::errno::{EINTR, EINVAL, ENOMEM, EPERM, Result};
-use crate::host::{self, Word, input, sys};
+use crate::host::{HostInfo, Syscall, Word, sys};
 use crate::turn::Absence;
 
 pub const COUNT: i32 = 64;
@@ -104,28 +104,24 @@ impl Signals {
     }
 
     /// Makes a host call that a signal can interrupt.
-    ///
-    /// # Safety
-    /// As for [`host::call_unless`].
     #[inline]
-    pub unsafe fn call(&self, number: c_long, arguments: &[Word], absence: Absence) -> Result<Word> {
+    pub fn call(&self, call: Syscall, absence: Absence) -> Result<Word> {
         // Many threads block everything, and a brief call is cheaper to make again than to shield.
         let quiet = self.quiet_faults(if absence == Absence::Long { self.mask() } else { 0 });
         let shield =
-            |how: i32| _ = (quiet != 0).then(|| sys!(SYS_rt_sigprocmask, how, input(&quiet), 0, SET_BYTES));
+            |how: i32| _ = (quiet != 0).then(|| sys::rt_sigprocmask(how, &quiet, None, SET_BYTES).run());
         shield(libc::SIG_BLOCK);
-        // SAFETY: the caller vouches for the arguments.
-        let outcome = unsafe { host::call_unless(&self.inbox.alert, number, arguments) };
+        let outcome = call.run_unless(&self.inbox.alert);
         shield(libc::SIG_UNBLOCK);
         outcome
     }
 
-    /// Makes a call that waits with another mask, which `call` gets as a host address or null.
-    pub fn with_mask(&self, mask: Option<u64>, call: impl FnOnce(Word) -> Result) -> Result {
+    /// Makes a call that waits with another mask, if there is one. `call` gets it in the host's form.
+    pub fn with_mask(&self, mask: Option<u64>, call: impl FnOnce(Option<&u64>) -> Result) -> Result {
         let for_host = mask.map(|mask| mask & !FAULT_SET | self.quiet_faults(mask));
         let outcome = match mask {
             Some(mask) if self.waiting() & self.mask() & !mask != 0 => Err(EINTR),
-            _ => self.exposing_faults(|| call(for_host.as_ref().map_or(0, input))),
+            _ => self.exposing_faults(|| call(for_host.as_ref())),
         };
         if outcome == Err(EINTR) && mask.is_some() {
             self.passing_mask.set(mask);
@@ -200,9 +196,7 @@ impl Signals {
     }
 
     fn set_host_mask(&self, mask: u64) -> Result<()> {
-        let arguments = [libc::SIG_SETMASK as Word, input(&mask), 0, SET_BYTES];
-        // SAFETY: the call only reads the mask.
-        unsafe { host::call_unless(&self.inbox.alert, libc::SYS_rt_sigprocmask, &arguments) }.map(drop)
+        sys::rt_sigprocmask(libc::SIG_SETMASK, &mask, None, SET_BYTES).run_unless(&self.inbox.alert).map(drop)
     }
 
     /// Makes a call after which another program goes on, and finds on the host the guest's own mask, and the
@@ -246,7 +240,7 @@ impl Signals {
         if exposed == 0 || self.is_alerted() {
             return call();
         }
-        _ = sys!(SYS_rt_sigprocmask, libc::SIG_BLOCK, input(&exposed), 0, SET_BYTES);
+        _ = sys::rt_sigprocmask(libc::SIG_BLOCK, &exposed, None, SET_BYTES).run();
         std::iter::from_fn(|| self.take_waiting(exposed)).for_each(catch::requeue);
         let outcome = call();
         // The run loop sets the host's mask again.

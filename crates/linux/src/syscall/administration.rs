@@ -1,37 +1,29 @@
 //! Mounts, namespaces, and setting the clock.
-#![allow(unsafe_code)]
 
 use super::Call;
-use super::table::{calls, host};
+use super::table::calls;
 use super::time::Width::{self, Narrow, Wide};
 use crate::errno::{EINVAL, Result};
-use crate::host::{input, optional, output};
+use crate::host::sys;
 use crate::wire::Wire;
 
 calls! { c;
-    21 mount(source: path, place: target, kind: text, flags: hex, options: text) = SYS_mount;
-    22 umount(place: target) => host!(c, SYS_umount2, place, 0);
-    25 stime(time: addr) => host!(c, SYS_clock_settime, libc::CLOCK_REALTIME, input(&[c.memory.read::<i32>(time)?.into(), 0i64]));
-    51 acct(path: target) = SYS_acct;
-    52 umount2(place: target, flags: hex) = SYS_umount2;
-    61 chroot(path: target) => c.changing_root(|| host!(c, SYS_chroot, path));
-    79 settimeofday(time: addr, zone: addr) => {
-        let (mut time, mut zone) = (Narrow.read_optional(c.memory, time)?, c.memory.read_optional::<[i32; 2]>(zone)?);
-        host!(c, SYS_settimeofday, optional(&mut time), optional(&mut zone))
-    };
-    87 swapon(path: target, flags: hex) = SYS_swapon;
-    103 syslog(action: int, buffer: sink, length: int) = SYS_syslog;
-    111 vhangup() = SYS_vhangup;
-    115 swapoff(path: target) = SYS_swapoff;
+    21 mount(source: path, place: target, kind: text, flags: hex, options: text) = mount;
+    22 umount(place: target) => c.host(sys::umount2(&place, 0));
+    25 stime(time: addr);
+    51 acct(path: target) = acct;
+    52 umount2(place: target, flags: hex) = umount2;
+    61 chroot(path: target) => c.changing_root(|| c.host(sys::chroot(&path)));
+    79 settimeofday(time: addr, zone: addr);
+    87 swapon(path: target, flags: hex) = swapon;
+    103 syslog(action: int, buffer: sink) = syslog;
+    111 vhangup() = vhangup;
+    115 swapoff(path: target) = swapoff;
     124 adjtimex(state: addr) => adjust(c, Narrow, libc::CLOCK_REALTIME, state);
-    217 pivot_root(new: target, old: target) => c.changing_root(|| host!(c, SYS_pivot_root, new, old));
-    303 unshare(flags: hex) => match flags as i32 & libc::CLONE_FILES != 0 && !c.is_only_thread() {
-        // What we keep of descriptors is kept for the whole process.
-        true => Err(EINVAL),
-        false => host!(c, SYS_unshare, flags),
-    };
+    217 pivot_root(new: target, old: target) => c.changing_root(|| c.host(sys::pivot_root(&new, &old)));
+    303 unshare(flags: hex);
     342 clock_adjtime(clock: int, state: addr) => adjust(c, Narrow, clock, state);
-    344 setns(fd: int, kind: hex) => c.changing_root(|| host!(c, SYS_setns, fd, kind));
+    344 setns(fd: int, kind: hex) => c.changing_root(|| c.host(sys::setns(fd, kind)));
     405 clock_adjtime64(clock: int, state: addr) => adjust(c, Wide, clock, state);
 }
 
@@ -47,9 +39,27 @@ fn adjust(c: &Call, width: Width, clock: i32, address: u32) -> Result {
     for (index, field) in guest.chunks(size).enumerate() {
         host[index] = if is_short(index) { i32::get(field).into() } else { i64::get(field) };
     }
-    let state = host!(c, SYS_clock_adjtime, clock, output(&mut host))?;
+    let state = c.host(sys::clock_adjtime(clock, &mut host))?;
     for (index, field) in guest.chunks_mut(size).enumerate() {
         if is_short(index) { (host[index] as i32).put(field) } else { host[index].put(field) }
     }
     c.memory.write_bytes(address, &guest).and(Ok(state))
+}
+
+fn stime(c: &Call, time: u32) -> Result {
+    let seconds = c.memory.read::<i32>(time)?;
+    c.host(sys::clock_settime(libc::CLOCK_REALTIME, &[seconds.into(), 0]))
+}
+
+fn settimeofday(c: &Call, time: u32, zone: u32) -> Result {
+    let (time, zone) = (Narrow.read_optional(c.memory, time)?, c.memory.read_optional(zone)?);
+    c.host(sys::settimeofday(time.as_ref(), zone.as_ref()))
+}
+
+fn unshare(c: &Call, flags: u32) -> Result {
+    // Our table of descriptors serves the whole process, so one thread cannot have its own.
+    if flags as i32 & libc::CLONE_FILES != 0 && !c.is_only_thread() {
+        return Err(EINVAL);
+    }
+    c.host(sys::unshare(flags))
 }

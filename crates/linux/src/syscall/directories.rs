@@ -1,5 +1,4 @@
 //! Names in the file system, and reading directories.
-#![allow(unsafe_code)]
 
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,43 +6,41 @@ use std::sync::atomic::Ordering::Relaxed;
 use libc::{AT_FDCWD, AT_REMOVEDIR, SEEK_CUR, SEEK_SET};
 use longword::Permission;
 
-use super::table::{calls, host};
+use super::table::{HostPath, calls};
 use super::{Call, paths, proc};
 use crate::errno::{EINVAL, Result};
-use crate::host::{self, output, sys};
+use crate::host::{self, sys};
 use crate::sysroot::{Last, Use};
 use crate::wire::Wire;
 
 calls! { c;
-    9 link(old: entry, new: entry) => host!(c, SYS_linkat, AT_FDCWD, old, AT_FDCWD, new, 0);
-    10 unlink(path: entry) => host!(c, SYS_unlinkat, AT_FDCWD, path, 0);
-    12 chdir(name: name) => host!(c, SYS_chdir, c.path(AT_FDCWD, name, Last::Follow, Use::Open)?);
-    14 mknod(path: entry, mode: oct, device: hex) => host!(c, SYS_mknodat, AT_FDCWD, path, mode, device);
-    33 access(path: path, mode: hex) => host!(c, SYS_faccessat, AT_FDCWD, path, mode);
-    38 rename(old: entry, new: entry) => host!(c, SYS_renameat2, AT_FDCWD, old, AT_FDCWD, new, 0);
-    39 mkdir(path: entry, mode: oct) => host!(c, SYS_mkdirat, AT_FDCWD, path, mode);
-    40 rmdir(path: entry) => host!(c, SYS_unlinkat, AT_FDCWD, path, AT_REMOVEDIR);
-    60 umask(mask: oct) = SYS_umask;
-    83 symlink(target: text, path: entry) => host!(c, SYS_symlinkat, target, AT_FDCWD, path);
+    9 link(old: entry, new: entry) => c.host(sys::linkat(AT_FDCWD, &old, AT_FDCWD, &new, 0));
+    10 unlink(path: entry) => c.host(sys::unlinkat(AT_FDCWD, &path, 0));
+    12 chdir(name: name) => c.host(sys::chdir(&c.path(AT_FDCWD, name, Last::Follow, Use::Open)?));
+    14 mknod(path: entry, mode: oct, device: hex) => c.host(sys::mknodat(AT_FDCWD, &path, mode, device));
+    33 access(path: path, mode: hex) => c.host(sys::faccessat(AT_FDCWD, &path, mode));
+    38 rename(old: entry, new: entry) => c.host(sys::renameat2(AT_FDCWD, &old, AT_FDCWD, &new, 0));
+    39 mkdir(path: entry, mode: oct) => c.host(sys::mkdirat(AT_FDCWD, &path, mode));
+    40 rmdir(path: entry) => c.host(sys::unlinkat(AT_FDCWD, &path, AT_REMOVEDIR));
+    60 umask(mask: oct) = umask;
+    83 symlink(target: text, path: entry) => c.host(sys::symlinkat(&target, AT_FDCWD, &path));
     85 readlink(name: name, buffer: addr, size: int) => read_link(c, AT_FDCWD, name, buffer, size);
-    133 fchdir(fd: int) = SYS_fchdir;
+    133 fchdir(fd: int) = fchdir;
     141 getdents(fd: int, buffer: addr, size: uint) => list(c, fd, buffer, size, |entry| entry.narrow());
-    183 getcwd(buffer: sink, size: uint) = SYS_getcwd;
+    183 getcwd(buffer: sink) = getcwd;
     220 getdents64(fd: int, buffer: addr, size: uint) => list(c, fd, buffer, size, |entry| entry.wide());
-    289 mkdirat(folder: folder, path: entry, mode: oct) = SYS_mkdirat;
-    290 mknodat(folder: folder, path: entry, mode: oct, device: hex) = SYS_mknodat;
-    294 unlinkat(folder: folder, path: entry, flags: hex) = SYS_unlinkat;
-    295 renameat(from: folder, old: entry, to: folder, new: entry) => host!(c, SYS_renameat2, from, old, to, new, 0);
-    296 linkat(from: int, old: name, to: folder, new: entry, flags: hex) => {
-        let last = if flags as i32 & libc::AT_SYMLINK_FOLLOW != 0 { Last::Follow } else { Last::Keep };
-        host!(c, SYS_linkat, from, c.path(from, old, last, Use::Change)?, to, new, flags)
-    };
-    297 symlinkat(target: text, folder: folder, path: entry) = SYS_symlinkat;
-    298 readlinkat(folder: int, name: name, buffer: addr, size: int) => read_link(c, folder, name, buffer, size);
-    300 faccessat(folder: folder, path: path, mode: hex) = SYS_faccessat;
-    351 renameat2(from: folder, old: entry, to: folder, new: entry, flags: hex) = SYS_renameat2;
-    439 faccessat2(folder: int, name: name, mode: hex, flags: hex) =>
-        host!(c, SYS_faccessat2, folder, c.path(folder, name, paths::last(flags as i32), Use::Read)?, mode, flags);
+    289 mkdirat(folder: folder, path: entry, mode: oct) = mkdirat;
+    290 mknodat(folder: folder, path: entry, mode: oct, device: hex) = mknodat;
+    294 unlinkat(folder: folder, path: entry, flags: hex) = unlinkat;
+    295 renameat(from: folder, old: entry, to: folder, new: entry) =>
+        c.host(sys::renameat2(from, &old, to, &new, 0));
+    296 linkat(from: int, old: name, to: folder, new: entry, flags: hex);
+    297 symlinkat(target: text, folder: folder, path: entry) = symlinkat;
+    298 readlinkat(folder: int, name: name, buffer: addr, size: int) =>
+        read_link(c, folder, name, buffer, size);
+    300 faccessat(folder: folder, path: path, mode: hex) = faccessat;
+    351 renameat2(from: folder, old: entry, to: folder, new: entry, flags: hex) = renameat2;
+    439 faccessat2(folder: int, name: name, mode: hex, flags: hex);
 }
 
 fn read_link(c: &Call, folder: i32, name: u32, buffer: u32, size: i32) -> Result {
@@ -53,14 +50,8 @@ fn read_link(c: &Call, folder: i32, name: u32, buffer: u32, size: i32) -> Result
         let length = target.len().min(size as usize);
         return c.memory.write_bytes(buffer, &target[..length]).map(|()| length as u32);
     }
-    host!(
-        c,
-        SYS_readlinkat,
-        folder,
-        &*c.locate(folder, name, Last::Keep, Use::Read)?,
-        c.sink(buffer, size.max(0) as u32),
-        size
-    )
+    let path = c.locate(folder, name, Last::Keep, Use::Read)?;
+    c.host(sys::readlinkat(folder, &*path, &c.sink(buffer, size.max(0) as u32)))
 }
 
 /// The most that is read from a directory at once.
@@ -118,7 +109,7 @@ fn fold(position: i64) -> i32 {
 fn list<F: Fn(&Entry<'_>) -> Vec<u8>>(c: &Call, fd: i32, buffer: u32, size: u32, record: F) -> Result {
     let mut batch = vec![0u8; BATCH_BYTES.min(size as usize)];
     c.memory.check(buffer, batch.len(), Permission::ReadWrite)?;
-    let length = host!(c, SYS_getdents64, fd, output(&mut *batch), batch.len())? as usize;
+    let length = c.host(sys::getdents64(fd, &mut batch))? as usize;
     if entries(&batch[..length]).any(|entry| entry.next > i32::MAX.into()) {
         c.process.folds_positions.store(true, Relaxed);
     }
@@ -127,7 +118,7 @@ fn list<F: Fn(&Entry<'_>) -> Vec<u8>>(c: &Call, fd: i32, buffer: u32, size: u32,
 }
 
 fn seek_host(fd: i32, offset: i64, whence: i32) -> Result<i64> {
-    sys!(SYS_lseek, fd, offset, whence).map(|position| position as i64)
+    sys::lseek(fd, offset, whence).run().map(|position| position as i64)
 }
 
 /// `lseek`. A folded position is found again by reading the directory up to it.
@@ -145,7 +136,7 @@ pub fn seek(c: &Call, fd: i32, offset: i64, whence: u32) -> Result<i64> {
             let mut batch = vec![0u8; BATCH_BYTES];
             seek_host(fd, 0, SEEK_SET)?;
             loop {
-                let length = sys!(SYS_getdents64, fd, output(&mut *batch), BATCH_BYTES)?;
+                let length = sys::getdents64(fd, &mut batch).run()?;
                 let reached =
                     |next: &i64| *next == offset || *next > i32::MAX.into() && fold(*next) >= wanted;
                 let found = entries(&batch[..length]).map(|entry| entry.next).find(reached);
@@ -159,4 +150,14 @@ pub fn seek(c: &Call, fd: i32, offset: i64, whence: u32) -> Result<i64> {
         }
         _ => Err(EINVAL),
     }
+}
+
+fn linkat(c: &Call, from: i32, old: u32, to: i32, new: HostPath, flags: u32) -> Result {
+    let old = c.path(from, old, paths::last_if_asked(flags as i32), Use::Change)?;
+    c.host(sys::linkat(from, &old, to, &new, flags))
+}
+
+fn faccessat2(c: &Call, folder: i32, name: u32, mode: u32, flags: u32) -> Result {
+    let path = c.path(folder, name, paths::last(flags as i32), Use::Read)?;
+    c.host(sys::faccessat2(folder, &path, mode, flags))
 }

@@ -1,8 +1,8 @@
 //! `execve`. An m68k program gets a new run of this command, and anything else goes to the host.
-#![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, OsString};
 use std::os::unix::ffi::OsStringExt;
+use std::sync::Arc;
 
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW};
 use longword_diagnostic::printable;
@@ -13,7 +13,7 @@ use crate::errno::{
     E2BIG, EACCES, EINVAL, ELOOP, ENAMETOOLONG, ENOENT, ENOEXEC, ENOMEM, ENOSYS, RESTART, Result,
 };
 use crate::handover::Handover;
-use crate::host::{self, Plain, Word, input, output, sys};
+use crate::host::{self, StringList, Word, sys};
 use crate::load::{Program, Source};
 use crate::memory::Resource;
 use crate::sysroot::Use;
@@ -45,16 +45,15 @@ fn read_strings(c: &Call, mut address: u32) -> Result<Vec<OsString>> {
 
 /// Refuses a file as Linux would before it reads any of it, and gives its mode.
 fn check(folder: i32, path: &CStr, flags: i32) -> Result<u32> {
-    let mut status = libc::stat::zeroed();
-    sys!(SYS_newfstatat, folder, path, output(&mut status), flags)?;
+    let status = host::status_at(folder, path, flags)?;
     match status.st_mode & libc::S_IFMT {
         libc::S_IFREG => {}
         libc::S_IFLNK => return Err(ELOOP),
         _ => return Err(EACCES),
     }
-    match sys!(SYS_faccessat2, folder, path, libc::X_OK, flags | libc::AT_EACCESS) {
+    match sys::faccessat2(folder, path, libc::X_OK, flags | libc::AT_EACCESS).run() {
         Err(ENOSYS) if path.is_empty() => (status.st_mode & 0o111 != 0).then_some(0).ok_or(EACCES),
-        Err(ENOSYS | crate::errno::EPERM) => sys!(SYS_faccessat, folder, path, libc::X_OK),
+        Err(ENOSYS | crate::errno::EPERM) => sys::faccessat(folder, path, libc::X_OK).run(),
         outcome => outcome,
     }
     .and(Ok(status.st_mode))
@@ -67,14 +66,13 @@ fn source(folder: i32, path: &CStr, name: &CStr) -> Result<Source> {
     }
     let mut alias = std::path::PathBuf::from(format!("/dev/fd/{folder}"));
     alias.extend((!name.is_empty()).then(|| as_path(name)));
-    let link = |fd| format!("/proc/thread-self/fd/{fd}");
-    let opened = match sys!(SYS_fcntl, folder, libc::F_GETFL)? as i32 & libc::O_PATH {
-        _ if !path.is_empty() => sys!(SYS_openat, folder, path, libc::O_RDONLY),
-        0 => sys!(SYS_dup, folder),
-        _ => sys!(SYS_openat, AT_FDCWD, &*c_string(link(folder as Word).into())?, libc::O_RDONLY),
-    }?;
-    let path = std::fs::read_link(link(opened)).unwrap_or_else(|_| alias.clone());
-    Ok(Source { path, name: alias.into(), descriptor: Some(opened as i32) })
+    let opened = match host::open_flags(folder)? & libc::O_PATH {
+        _ if !path.is_empty() => sys::openat(folder, path, libc::O_RDONLY, 0).run(),
+        0 => sys::dup(folder).run(),
+        _ => host::reopen(folder, libc::O_RDONLY),
+    }? as i32;
+    let path = std::fs::read_link(host::descriptor_path(opened)).unwrap_or_else(|_| alias.clone());
+    Ok(Source { path, name: alias.into(), descriptor: Some(opened) })
 }
 
 /// The command line with which we run a program. It takes over the variables that would steer the host's loader.
@@ -100,18 +98,10 @@ fn relaunch(
     [words, others]
 }
 
-impl Execution {
-    /// Keeps a command line and an environment, and gives the host's addresses of the two.
-    fn keep(&mut self, lists: [Vec<OsString>; 2]) -> [Word; 2] {
-        lists.map(|list| {
-            let strings: Vec<_> =
-                list.into_iter().filter_map(|text| CString::new(text.into_vec()).ok()).collect();
-            let addresses: Vec<_> = strings.iter().map(|text| input(&**text)).chain([0]).collect();
-            let address = input(&*addresses);
-            self.lists.push((strings, addresses));
-            address
-        })
-    }
+/// A command line and an environment, as the host takes them.
+fn for_host(lists: [Vec<OsString>; 2]) -> Arc<[StringList; 2]> {
+    let convert = |text: OsString| CString::new(text.into_vec()).ok();
+    Arc::new(lists.map(|list| StringList::new(list.into_iter().filter_map(convert).collect())))
 }
 
 /// Lists the ways to start the program.
@@ -137,12 +127,12 @@ fn plan(
     };
     let Some(program) = program else {
         plan.descriptor.take().into_iter().for_each(host::close);
-        let lists = plan.keep([arguments, environment]);
+        let lists = for_host([arguments, environment]);
         plan.attempts.push(Attempt { folder, path, flags, lists });
         return Ok(());
     };
     // The interpreter could not open the script.
-    let will_close = || sys!(SYS_fcntl, folder, libc::F_GETFD) == Ok(libc::FD_CLOEXEC as Word);
+    let will_close = || sys::fcntl(folder, libc::F_GETFD, 0).run() == Ok(libc::FD_CLOEXEC as Word);
     if program.is_script && source.descriptor.is_some() && will_close() {
         return Err(ENOENT);
     }
@@ -156,14 +146,14 @@ fn plan(
     };
     environment.insert(0, handover.to_variable());
     plan.is_guest = true;
-    let lists = plan.keep(relaunch(c, &source, &arguments, &environment));
-    let by_path = |path: CString| Attempt { folder: AT_FDCWD, path, flags: 0, lists };
+    let lists = for_host(relaunch(c, &source, &arguments, &environment));
+    let by_path = |path: CString| Attempt { folder: AT_FDCWD, path, flags: 0, lists: lists.clone() };
     let by_descriptor = |folder| Attempt { folder, flags: AT_EMPTY_PATH, ..by_path(CString::default()) };
     plan.attempts.extend(reserved::EXECUTABLE.get().map(by_descriptor));
     plan.attempts.push(by_path(OURSELVES.into()));
     plan.attempts.extend(c.emulator_path().map(by_path));
     // Only `binfmt_misc` can give a program its owner's rights, or find us where we cannot find ourselves.
-    let through_host = Attempt { folder, path, flags, lists: plan.keep([arguments, environment]) };
+    let through_host = Attempt { folder, path, flags, lists: for_host([arguments, environment]) };
     let place = if mode & (libc::S_ISUID | libc::S_ISGID) != 0 { 0 } else { plan.attempts.len() };
     plan.attempts.insert(place, through_host);
     Ok(())
@@ -173,10 +163,9 @@ fn plan(
 fn attempt(c: &Call, plan: &Execution) -> Result {
     c.thread.signals.with_whole_state(|cancel| {
         let mut outcome = Err(ENOEXEC);
-        for Attempt { folder, path, flags, lists: [arguments, environment] } in &plan.attempts {
-            let words = [*folder as Word, input(&**path), *arguments, *environment, *flags as Word];
-            // SAFETY: the plan keeps the path and both lists alive.
-            outcome = unsafe { host::call_unless(cancel, libc::SYS_execveat, &words) }.and(Ok(0));
+        for Attempt { folder, path, flags, lists } in &plan.attempts {
+let [arguments, environment] = &**lists;
+outcome = sys::execveat(*folder, &**path, arguments, environment, *flags).run_unless(cancel).and(Ok(0));
             if !plan.is_guest || matches!(outcome, Err(RESTART | E2BIG | ENOMEM)) {
                 return outcome;
             }
@@ -193,8 +182,7 @@ fn attempt(c: &Call, plan: &Execution) -> Result {
 
 /// A program of the host's gets the guest's soft limits on memory as real ones.
 fn with_real_limits(c: &Call, action: impl FnOnce() -> Result) -> Result {
-    let set =
-        |resource: Resource, limit: [u64; 2]| _ = sys!(SYS_prlimit64, 0, resource.number(), input(&limit), 0);
+    let set = |resource: Resource, limit: [u64; 2]| _ = host::set_limit(resource.number(), limit);
     let before = Resource::ALL.map(|resource| host::limit(resource.number()));
     let each =
         || Resource::ALL.into_iter().zip(before).filter_map(|(resource, old)| Some((resource, old.ok()?)));
@@ -230,7 +218,7 @@ impl Call<'_> {
 
     /// Makes a call that changes the root folder, after which only a descriptor leads to this command.
     pub(super) fn changing_root(&self, call: impl FnOnce() -> Result) -> Result {
-        let open = |path: &CStr| sys!(SYS_openat, AT_FDCWD, path, libc::O_PATH | libc::O_CLOEXEC);
+        let open = |path: &CStr| sys::openat(AT_FDCWD, path, libc::O_PATH | libc::O_CLOEXEC, 0).run();
         let ourselves = open(OURSELVES).or_else(|_| open(&self.emulator_path().unwrap_or_default()));
         let root = || std::fs::metadata("/").map(|root| std::os::unix::fs::MetadataExt::ino(&root)).ok();
         let (before, outcome) = (root(), call());

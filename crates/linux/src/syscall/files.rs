@@ -1,62 +1,53 @@
 //! Opening files, and controlling descriptors.
-#![allow(unsafe_code)]
 
 use libc::{AT_FDCWD, O_CREAT, O_TRUNC, O_WRONLY};
 
-use super::table::{HostPath, calls, host};
-use super::{Call, directories, proc};
+use super::table::{HostPath, calls};
+use super::{Call, directories, paths, proc};
 use crate::abi::{self, Flock, Flock64};
 use crate::descriptors::{Descriptor, SMALL_FILE_BYTES};
 use crate::errno::{EBADF, EINVAL, EOVERFLOW, Result};
-use crate::host::{self, Plain, Word, input, optional, output, sys};
+use crate::host::{self, FileHandle, MAX_HANDLE_BYTES, Plain, sys};
 use crate::reserved;
 use crate::sysroot::{Last, Use};
 use crate::wire::{Wire, swap_fields};
 
 calls! { c;
     5 open(name: name, flags: hex, mode: oct) => open(c, AT_FDCWD, name, flags, mode);
-    6 close(fd: int) => c.closing(fd, || host!(c, SYS_close, fd));
+    6 close(fd: int) => c.closing(fd, || c.host(sys::close(fd)));
     8 creat(name: name, mode: oct) => open(c, AT_FDCWD, name, (O_CREAT | O_WRONLY | O_TRUNC) as u32, mode);
-    19 lseek(fd: int, offset: int, whence: uint) => narrow(directories::seek(c, fd, offset.into(), whence)?).map(i32::cast_unsigned);
-    36 sync() = SYS_sync;
-    41 dup(fd: int) => c.copied(fd, host!(c, SYS_dup, fd));
+    19 lseek(fd: int, offset: int, whence: uint) =>
+        narrow(directories::seek(c, fd, offset.into(), whence)?).map(i32::cast_unsigned);
+    36 sync() = sync;
+    41 dup(fd: int) => c.copied(fd, c.host(sys::dup(fd)));
     42 pipe(fds: addr) => pipe(c, fds, 0);
     55 fcntl(fd: int, command: int, argument: hex) => control(c, fd, command, argument);
-    63 dup2(old: int, new: int) => if old == new {
-        host!(c, SYS_fcntl, old, libc::F_GETFD).map(|_| new as u32)
-    } else {
-        c.copied(old, c.closing(new, || host!(c, SYS_dup3, old, new, 0)))
-    };
+    63 dup2(old: int, new: int);
     92 truncate(path: target, length: int) => truncate(c, &path, length.into());
     93 ftruncate(fd: int, length: int) => truncate_open(c, fd, length.into());
-    118 fsync(fd: int) = SYS_fsync;
-    140 _llseek(fd: int, offset: wide, result: addr, whence: uint) => c.memory.write(result, directories::seek(c, fd, offset, whence)?);
-    143 flock(fd: int, operation: hex) = SYS_flock;
-    148 fdatasync(fd: int) = SYS_fdatasync;
+    118 fsync(fd: int) = fsync;
+    140 _llseek(fd: int, offset: wide, result: addr, whence: uint) =>
+        c.memory.write(result, directories::seek(c, fd, offset, whence)?);
+    143 flock(fd: int, operation: hex) = flock;
+    148 fdatasync(fd: int) = fdatasync;
     193 truncate64(path: target, length: wide) => truncate(c, &path, length);
     194 ftruncate64(fd: int, length: wide) => truncate_open(c, fd, length);
     239 fcntl64(fd: int, command: int, argument: hex) => control(c, fd, command, argument);
-    240 readahead(fd: int, offset: wide, count: uint) = SYS_readahead;
-    246 fadvise64(fd: int, offset: wide, length: uint, advice: int) = SYS_fadvise64;
-    267 fadvise64_64(fd: int, offset: wide, length: wide, advice: int) = SYS_fadvise64;
+    240 readahead(fd: int, offset: wide, count: uint) = readahead;
+    246 fadvise64(fd: int, offset: wide, length: uint, advice: int) = fadvise64;
+    267 fadvise64_64(fd: int, offset: wide, length: wide, advice: int) = fadvise64;
     288 openat(folder: int, name: name, flags: hex, mode: oct) => open(c, folder, name, flags, mode);
-    307 sync_file_range(fd: int, offset: wide, length: wide, flags: hex) = SYS_sync_file_range;
-    320 fallocate(fd: int, mode: hex, offset: wide, length: wide) = SYS_fallocate;
-    326 dup3(old: int, new: int, flags: hex) => c.copied(old, c.closing(new, || host!(c, SYS_dup3, old, new, flags)));
+    307 sync_file_range(fd: int, offset: wide, length: wide, flags: hex) = sync_file_range;
+    320 fallocate(fd: int, mode: hex, offset: wide, length: wide) = fallocate;
+    326 dup3(old: int, new: int, flags: hex);
     327 pipe2(fds: addr, flags: hex) => pipe(c, fds, flags);
-    340 name_to_handle_at(folder: int, name: name, handle: addr, mount: addr, flags: hex) => handle_of(c, folder, name, handle, mount, flags as i32);
-    341 open_by_handle_at(mount: int, handle: addr, flags: hex) => {
-        let length = c.memory.read::<u32>(handle)?.min(MAX_HANDLE_BYTES);
-        let mut bytes = c.memory.read_bytes(handle, 8 + length as usize)?;
-        swap_fields(&mut bytes, &[4, 4]);
-        host!(c, SYS_open_by_handle_at, mount, input(&*bytes), host_flags(flags))
-    };
-    343 syncfs(fd: int) = SYS_syncfs;
-    353 memfd_create(name: text, flags: hex) = SYS_memfd_create;
-    436 close_range(first: uint, last: uint, flags: hex) => close_range(c, first, last, flags);
+    340 name_to_handle_at(folder: int, name: name, handle: addr, mount: addr, flags: hex);
+    341 open_by_handle_at(mount: int, handle: addr, flags: hex);
+    343 syncfs(fd: int) = syncfs;
+    353 memfd_create(name: text, flags: hex) = memfd_create;
+    436 close_range(first: uint, last: uint, flags: hex);
 }
 
-const MAX_HANDLE_BYTES: u32 = 128;
 /// The kernel's value, which the C library hides as zero on 64-bit hosts.
 const HOST_LARGEFILE: i32 = if cfg!(target_arch = "x86_64") { 0o100000 } else { 0o400000 };
 /// The flags of `open` whose values differ, the guest's first.
@@ -119,10 +110,10 @@ fn close_range(c: &Call, first: u32, last: u32, flags: u32) -> Result {
     ours.sort_unstable();
     let mut start = first;
     for fd in ours {
-        (start < fd).then(|| sys!(SYS_close_range, start, fd - 1, flags)).transpose()?;
+        (start < fd).then(|| sys::close_range(start, fd - 1, flags).run()).transpose()?;
         start = fd + 1;
     }
-    (start <= last || start == first).then(|| sys!(SYS_close_range, start, last, flags)).transpose()?;
+    (start <= last || start == first).then(|| sys::close_range(start, last, flags).run()).transpose()?;
     if flags & libc::CLOSE_RANGE_CLOEXEC == 0 {
         (first..=last).map_while(|fd| c.descriptor(fd as i32)).for_each(Descriptor::forget);
     }
@@ -143,12 +134,11 @@ fn open(c: &Call, folder: i32, name: u32, guest_flags: u32, mode: u32) -> Result
     let is_too_large = |status: &libc::stat| is_regular(status) && status.st_size > SMALL_FILE_BYTES.into();
     if is_small && flags & O_TRUNC != 0 && !is_new {
         // Linux refuses before it truncates.
-        let mut status = libc::stat::zeroed();
-        if sys!(SYS_newfstatat, folder, &*path, output(&mut status), 0).is_ok() && is_too_large(&status) {
+        if host::status_at(folder, &path, 0).as_ref().is_ok_and(is_too_large) {
             return Err(EOVERFLOW);
         }
     }
-    let outcome = host!(c, SYS_openat, folder, &*path, flags, mode);
+    let outcome = c.host(sys::openat(folder, &*path, flags, mode));
     c.note_search(&name, outcome);
     let fd = outcome? as i32;
     let status = is_small.then(|| host::status(fd).ok()).flatten().filter(is_regular);
@@ -161,57 +151,56 @@ fn open(c: &Call, folder: i32, name: u32, guest_flags: u32, mode: u32) -> Result
     outcome
 }
 
-/// A handle is its length and its type, and then bytes that only the file system reads.
-fn handle_of(c: &Call, folder: i32, name: u32, handle: u32, mount: u32, flags: i32) -> Result {
-    const AT_HANDLE_MNT_ID_UNIQUE: i32 = 1;
-    let path = c.path(
-        folder,
-        name,
-        if flags & libc::AT_SYMLINK_FOLLOW != 0 { Last::Follow } else { Last::Keep },
-        Use::Open,
-    )?;
-    let (mut bytes, mut id) = ([0u8; 8 + MAX_HANDLE_BYTES as usize], 0u64);
+fn name_to_handle_at(c: &Call, folder: i32, name: u32, handle: u32, mount: u32, flags: u32) -> Result {
+    const AT_HANDLE_MNT_ID_UNIQUE: u32 = 1;
+    let path = c.path(folder, name, paths::last_if_asked(flags as i32), Use::Open)?;
+    let (mut bytes, mut id) = (FileHandle::zeroed(), 0u64);
     bytes[..4].copy_from_slice(&c.memory.read::<u32>(handle)?.to_ne_bytes());
-    let outcome = host!(c, SYS_name_to_handle_at, folder, path, output(&mut bytes), output(&mut id), flags);
+    let outcome = c.host(sys::name_to_handle_at(folder, &path, &mut bytes, &mut id, flags));
     if let Ok(_) | Err(EOVERFLOW) = outcome {
         swap_fields(&mut bytes, &[4, 4]);
         c.memory.write_bytes(handle, &bytes[..8 + outcome.map_or(0, |_| u32::get(&bytes) as usize)])?;
-        if flags & AT_HANDLE_MNT_ID_UNIQUE != 0 {
-            c.memory.write(mount, id)
-        } else {
-            c.memory.write(mount, id as u32)
-        }?;
+        match flags & AT_HANDLE_MNT_ID_UNIQUE {
+            0 => c.memory.write(mount, id as u32)?,
+            _ => c.memory.write(mount, id)?,
+        };
     }
     outcome
 }
 
+fn open_by_handle_at(c: &Call, mount: i32, handle: u32, flags: u32) -> Result {
+    let (mut bytes, length) = (FileHandle::zeroed(), c.memory.read::<u32>(handle)? as usize);
+    c.memory.read_into(handle, &mut bytes[..8 + length.min(MAX_HANDLE_BYTES)])?;
+    swap_fields(&mut bytes, &[4, 4]);
+    c.host(sys::open_by_handle_at(mount, &bytes, host_flags(flags)))
+}
+
 fn pipe(c: &Call, address: u32, flags: u32) -> Result {
     let mut fds = [0; 2];
-    host!(c, SYS_pipe2, output(&mut fds), host_flags(flags))?;
+    c.host(sys::pipe2(&mut fds, host_flags(flags)))?;
     c.give_pair(address, fds)
 }
 
 /// Lends the host a 64-bit position that it moves on.
-pub fn with_offset(c: &Call, address: u32, call: impl FnOnce(Word) -> Result) -> Result {
+pub fn with_offset(c: &Call, address: u32, call: impl FnOnce(Option<&mut i64>) -> Result) -> Result {
     let mut position = c.memory.read_optional::<i64>(address)?;
-    let count = call(optional(&mut position))?;
+    let count = call(position.as_mut())?;
     c.memory.write_optional(address, position.unwrap_or(0)).and(Ok(count))
 }
 
 fn control(c: &Call, fd: i32, command: i32, argument: u32) -> Result {
     use libc::{F_GETLK, F_OFD_GETLK, F_OFD_SETLKW, F_SETLKW};
-    const SET_OWNER: i32 = 15;
-    const GET_OWNER: i32 = 16;
+
     match command {
         libc::F_DUPFD | libc::F_DUPFD_CLOEXEC => {
-            c.copied(fd, host!(c, SYS_fcntl, fd, command, argument.cast_signed()))
+            c.copied(fd, c.host(sys::fcntl(fd, command, argument.cast_signed())))
         }
         libc::F_GETFL => {
             let flags =
-                exchange(host!(c, SYS_fcntl, fd, command)?, OPEN_FLAGS.map(|(guest, host)| (host, guest)));
+                exchange(c.host(sys::fcntl(fd, command, 0))?, OPEN_FLAGS.map(|(guest, host)| (host, guest)));
             Ok(flags & !c.descriptor(fd).and_then(Descriptor::room).map_or(0, |_| abi::O_LARGEFILE))
         }
-        libc::F_SETFL => host!(c, SYS_fcntl, fd, command, host_flags(argument)),
+        libc::F_SETFL => c.host(sys::fcntl(fd, command, host_flags(argument))),
         F_GETLK..=F_SETLKW => {
             let Flock { l_type, l_whence, l_start, l_len, l_pid } = c.memory.read(argument)?;
             let wanted = Flock64 { l_type, l_whence, l_start: l_start.into(), l_len: l_len.into(), l_pid };
@@ -229,16 +218,13 @@ fn control(c: &Call, fd: i32, command: i32, argument: u32) -> Result {
             lock(c, fd, command, c.memory.read(argument)?)?
                 .map_or(Ok(0), |found| c.memory.write(argument, found))
         }
-        SET_OWNER => host!(c, SYS_fcntl, fd, command, input(&c.memory.read::<[i32; 2]>(argument)?)),
-        GET_OWNER => {
-            let mut owner = [0i32; 2];
-            host!(c, SYS_fcntl, fd, command, output(&mut owner)).and_then(|_| c.memory.write(argument, owner))
+        sys::F_SETOWN_EX => c.host(sys::fcntl_owner(fd, command, &mut c.memory.read(argument)?)),
+        sys::F_GETOWN_EX => {
+            let mut owner = [0; 2];
+            c.host(sys::fcntl_owner(fd, command, &mut owner))?;
+            c.memory.write(argument, owner)
         }
-        // These take a number or nothing. Any other might take a pointer.
-        0..=11 | libc::F_SETLEASE..=libc::F_GET_SEALS => {
-            host!(c, SYS_fcntl, fd, command, argument.cast_signed())
-        }
-        _ => Err(EINVAL),
+        _ => c.host(sys::fcntl(fd, command, argument.cast_signed())),
     }
 }
 
@@ -252,7 +238,7 @@ fn lock(c: &Call, fd: i32, command: i32, wanted: Flock64) -> Result<Option<Flock
         l_len: lock.l_len,
         l_pid: lock.l_pid,
     } = wanted;
-    host!(c, SYS_fcntl, fd, command, output(&mut lock))?;
+    c.host(sys::fcntl_lock(fd, command, &mut lock))?;
     let libc::flock { l_type, l_whence, l_start, l_len, l_pid } = lock;
     Ok([libc::F_GETLK, libc::F_OFD_GETLK].contains(&command).then_some(Flock64 {
         l_type,
@@ -264,10 +250,22 @@ fn lock(c: &Call, fd: i32, command: i32, wanted: Flock64) -> Result<Option<Flock
 }
 
 fn truncate(c: &Call, path: &HostPath, length: i64) -> Result {
-    let status = || host::status_at(path.0.as_deref().unwrap_or_default());
-    host!(c, SYS_truncate, *path, length).inspect(|_| c.memory.notice_truncation(status))
+    let status = || host::status_at(AT_FDCWD, path.as_deref().unwrap_or_default(), 0);
+    c.host(sys::truncate(path, length)).inspect(|_| c.memory.notice_truncation(status))
 }
 
 fn truncate_open(c: &Call, fd: i32, length: i64) -> Result {
-    host!(c, SYS_ftruncate, fd, length).inspect(|_| c.memory.notice_truncation(|| host::status(fd)))
+    c.host(sys::ftruncate(fd, length)).inspect(|_| c.memory.notice_truncation(|| host::status(fd)))
+}
+
+fn dup2(c: &Call, old: i32, new: i32) -> Result {
+    if old == new {
+        c.host(sys::fcntl(old, libc::F_GETFD, 0)).and(Ok(new as u32))
+    } else {
+        dup3(c, old, new, 0)
+    }
+}
+
+fn dup3(c: &Call, old: i32, new: i32, flags: u32) -> Result {
+    c.copied(old, c.closing(new, || c.host(sys::dup3(old, new, flags))))
 }

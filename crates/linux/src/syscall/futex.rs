@@ -1,5 +1,4 @@
 //! Futexes and the other aids to threads. The host compares a futex's bytes, so values are swapped for it.
-#![allow(unsafe_code)]
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -10,35 +9,28 @@ use libc::{
 use longword::Permission;
 
 use super::Call;
-use super::table::{calls, host};
-use super::time::Time;
+use super::table::calls;
+
 use super::time::Width::{self, Narrow, Wide};
 use crate::abi::SignalInfo;
 use crate::errno::{EAGAIN, EDEADLK, EINTR, EINVAL, ENOSYS, EPERM, ESRCH, ETIMEDOUT, RESTART, Result};
-use crate::host::{self, input, optional, sys};
+use crate::host::{self, Time, sys};
 use crate::memory::Memory;
 use crate::sync;
 
 calls! { c;
-    235 futex(word: addr, operation: hex, value: uint, timeout: addr, other: addr, third: hex) => futex(c, Narrow);
-    253 set_tid_address(address: addr) => { c.thread.clear_id_at.set(address); Ok(c.thread.id.get()) };
-    304 set_robust_list(head: addr, size: uint) => match size {
-        ROBUST_HEAD_BYTES => { c.thread.context.robust_list.store(head, Relaxed); Ok(0) }
-        _ => Err(EINVAL),
-    };
-    305 get_robust_list(thread: uint, head: addr, size: addr) => {
-        let own = (thread == 0 || thread == c.thread.id.get()).then(|| c.thread.context.clone());
-        let Some(context) = own.or_else(|| sync::lock(&c.process.threads).get(&thread).cloned()) else {
-            return sys!(SYS_sched_getscheduler, thread).or(Err(ESRCH)).and(Err(EPERM));
-        };
-        c.memory.write(size, ROBUST_HEAD_BYTES).and_then(|_| c.memory.write(head, context.robust_list.load(Relaxed)))
-    };
+    235 futex(word: addr, operation: hex, value: uint, timeout: addr, other: addr, third: hex) =>
+        futex(c, Narrow);
+    253 set_tid_address(address: addr);
+    304 set_robust_list(head: addr, size: uint);
+    305 get_robust_list(thread: uint, head: addr, size: addr);
     333 get_thread_area() => Ok(c.thread.context.pointer.load(Relaxed));
-    334 set_thread_area(pointer: addr) => { c.thread.context.set_pointer(&mut c.thread.cpu(), pointer); Ok(0) };
+    334 set_thread_area(pointer: addr);
     335 atomic_cmpxchg_32(new: hex, old: hex, _d3: hex, _d4: hex, _d5: hex, word: addr) =>
         c.memory.compare_and_swap(word, old, new).or_else(|_| Ok(fault(c, word)));
-    336 atomic_barrier() => { std::sync::atomic::fence(SeqCst); Ok(0) };
-    422 futex_time64(word: addr, operation: hex, value: uint, timeout: addr, other: addr, third: hex) => futex(c, Wide);
+    336 atomic_barrier();
+    422 futex_time64(word: addr, operation: hex, value: uint, timeout: addr, other: addr, third: hex) =>
+        futex(c, Wide);
 }
 
 const ROBUST_HEAD_BYTES: u32 = 12;
@@ -78,8 +70,7 @@ fn host_value(memory: &Memory, address: u32, value: u32) -> Result {
 }
 
 fn wake(memory: &Memory, address: u32, flags: i32, count: u32) -> Result {
-    let operation = FUTEX_WAKE | flags & FUTEX_PRIVATE_FLAG;
-    sys!(SYS_futex, memory.futex_word(address), operation, count).map(|woken| woken as u32)
+    host::futex_wake(memory.futex_word(address), flags, count).map(|woken| woken as u32)
 }
 
 /// Whether a wait must look at its word from time to time: the host does not see the high half of a word that is
@@ -100,33 +91,21 @@ fn after(flags: i32, [seconds, nanos]: Time) -> Result<Time> {
 }
 
 /// Waits while a futex holds `value`.
-fn wait_until(
-    c: &Call,
-    address: u32,
-    flags: i32,
-    value: u32,
-    mut deadline: Option<Time>,
-    bits: u32,
-) -> Result {
+fn wait_until(c: &Call, address: u32, flags: i32, value: u32, deadline: Option<Time>, bits: u32) -> Result {
     let (word, operation) = (
         c.memory.futex_word(address),
         FUTEX_WAIT_BITSET | flags & (FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME),
     );
+    let wait = |deadline: Option<Time>| {
+        let expected = host_value(c.memory, address, value)?;
+        c.host(sys::futex_wait(word, operation, expected, deadline.as_ref(), 0, bits))
+    };
     while needs_polling(c, address, flags, value) {
         let next = after(flags, [0, POLL_NANOSECONDS])?;
         if deadline.is_some_and(|deadline| deadline <= next || deadline[1] >= BILLION) {
             break;
         }
-        match host!(
-            c,
-            SYS_futex,
-            word,
-            operation,
-            host_value(c.memory, address, value)?,
-            input(&next),
-            0,
-            bits
-        ) {
+        match wait(Some(next)) {
             Err(ETIMEDOUT) => {}
             // Linux makes a wait again only if it has no timeout.
             Err(EINTR) if deadline.is_none() && c.thread.signals.interruption_restarts() => {
@@ -135,16 +114,7 @@ fn wait_until(
             outcome => return outcome,
         }
     }
-    host!(
-        c,
-        SYS_futex,
-        word,
-        operation,
-        host_value(c.memory, address, value)?,
-        optional(&mut deadline),
-        0,
-        bits
-    )
+    wait(deadline)
 }
 
 fn futex(c: &Call, width: Width) -> Result {
@@ -162,13 +132,13 @@ fn futex(c: &Call, width: Width) -> Result {
         FUTEX_WAIT_BITSET => {
             wait_until(c, address, operation, value, width.read_optional(c.memory, fourth)?, third)
         }
-        FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => host!(c, SYS_futex, word, operation, value, 0, 0, third),
+        FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => c.host(sys::futex_wake(word, operation, value, 0, 0, third)),
         libc::FUTEX_REQUEUE => {
-            host!(c, SYS_futex, word, operation, value, fourth, c.memory.futex_word(other))
+            c.host(sys::futex_wake(word, operation, value, fourth, c.memory.futex_word(other), 0))
         }
         libc::FUTEX_CMP_REQUEUE => {
             let expected = host_value(c.memory, address, third)?;
-            host!(c, SYS_futex, word, operation, value, fourth, c.memory.futex_word(other), expected)
+            c.host(sys::futex_wake(word, operation, value, fourth, c.memory.futex_word(other), expected))
         }
         libc::FUTEX_WAKE_OP => {
             let also = operate(c.memory.atomic(other)?, third)?;
@@ -225,4 +195,38 @@ fn lock(c: &Call, address: u32, flags: i32, deadline: Option<Option<Time>>) -> R
             failure => return failure,
         }
     }
+}
+
+fn set_tid_address(c: &Call, address: u32) -> Result {
+    c.thread.clear_id_at.set(address);
+    Ok(c.thread.id.get())
+}
+
+fn set_robust_list(c: &Call, head: u32, size: u32) -> Result {
+    if size != ROBUST_HEAD_BYTES {
+        return Err(EINVAL);
+    }
+    c.thread.context.robust_list.store(head, Relaxed);
+    Ok(0)
+}
+
+fn get_robust_list(c: &Call, thread: u32, head: u32, size: u32) -> Result {
+    let own = (thread == 0 || thread == c.thread.id.get()).then(|| c.thread.context.clone());
+    let Some(context) = own.or_else(|| sync::lock(&c.process.threads).get(&thread).cloned()) else {
+        // Another process's list is known only to that process.
+        let exists = sys::sched_getscheduler(thread).run().is_ok();
+        return Err(if exists { EPERM } else { ESRCH });
+    };
+    c.memory.write(size, ROBUST_HEAD_BYTES)?;
+    c.memory.write(head, context.robust_list.load(Relaxed))
+}
+
+fn set_thread_area(c: &Call, pointer: u32) -> Result {
+    c.thread.context.set_pointer(&mut c.thread.cpu(), pointer);
+    Ok(0)
+}
+
+fn atomic_barrier(_: &Call) -> Result {
+    std::sync::atomic::fence(SeqCst);
+    Ok(0)
 }

@@ -3,11 +3,13 @@
 #![allow(unsafe_code)]
 
 use Direction::{Both, In, Out};
+use libc::SYS_ioctl;
 
 use super::Call;
-use super::table::{calls, host};
+use super::files::host_flags;
+use super::table::calls;
 use crate::errno::{EINVAL, ENOTTY, Result};
-use crate::host::{self, Word, output};
+use crate::host::{self, Syscall, Word};
 use crate::memory::buffer;
 use crate::wire::{Wire, swap_fields};
 
@@ -70,8 +72,10 @@ fn for_host(request: u32) -> u32 {
 fn list_interfaces(c: &Call, fd: i32, argument: u32) -> Result {
     let [room, address] = c.memory.read::<[u32; 2]>(argument)?;
     let mut entries = buffer((room.cast_signed() / 32).clamp(0, 1 << 16) as usize * 40)?;
-    let mut request: [Word; 2] = [entries.len(), if address == 0 { 0 } else { output(&mut *entries) }];
-    host!(c, SYS_ioctl, fd, libc::SIOCGIFCONF, output(&mut request))?;
+    let start = if address == 0 { 0 } else { entries.as_mut_ptr().expose_provenance() };
+    let mut request: [Word; 2] = [entries.len(), start];
+    // SAFETY: a `struct ifconf` is the length and the address of the entries.
+    c.host(unsafe { Syscall::new(SYS_ioctl, (fd, libc::SIOCGIFCONF, &mut request)) })?;
     let count = request[0] as u32 / 40;
     for (index, entry) in (0..count).zip(entries.chunks_mut(40)).filter(|_| address != 0) {
         swap_fields(entry, INTERFACE_SHORT.1);
@@ -89,7 +93,8 @@ fn map_extents(c: &Call, fd: i32, argument: u32) -> Result {
     let mut bytes = buffer(HEADER.0 + room * EXTENT.0)?;
     swap_fields(&mut header, HEADER.1);
     bytes[..HEADER.0].copy_from_slice(&header);
-    let outcome = host!(c, SYS_ioctl, fd, FS_IOC_FIEMAP as u32, output(&mut *bytes));
+    // SAFETY: the buffer has room for as many extents as its header says.
+    let outcome = c.host(unsafe { Syscall::new(SYS_ioctl, (fd, FS_IOC_FIEMAP as u32, bytes.as_mut_ptr())) });
     swap_fields(&mut bytes, HEADER.1);
     bytes.truncate(HEADER.0 + u32::get(&bytes[20..]) as usize * EXTENT.0);
     bytes[HEADER.0..].chunks_mut(EXTENT.0).for_each(|extent| swap_fields(extent, EXTENT.1));
@@ -102,13 +107,18 @@ fn control(c: &Call, fd: i32, request: u32, argument: u32) -> Result {
         TCSBRK | TCSBRKP | TCXONC | TCFLSH | TIOCEXCL | TIOCNXCL | TIOCSCTTY | TIOCNOTTY | TIOCSBRK
         | TIOCCBRK | TIOCSIG | FIOCLEX | FIONCLEX | FICLONE | TIOCCONS | TIOCVHANGUP | BLKFLSBUF
         | LOOP_SET_FD | LOOP_CLR_FD | LOOP_CTL_GET_FREE => {
-            return host!(c, SYS_ioctl, fd, request, argument);
+            // SAFETY: these take a number, or nothing.
+            return c.host(unsafe { Syscall::new(SYS_ioctl, (fd, request, argument)) });
         }
-        TIOCGPTPEER => return host!(c, SYS_ioctl, fd, request, super::files::host_flags(argument)),
+        TIOCGPTPEER => {
+            // SAFETY: this takes the flags of `open`.
+            return c.host(unsafe { Syscall::new(SYS_ioctl, (fd, request, host_flags(argument))) });
+        }
         FS_IOC_FIEMAP => return map_extents(c, fd, argument),
         BLKGETSIZE => {
             let mut sectors = 0u64;
-            host!(c, SYS_ioctl, fd, request, output(&mut sectors))?;
+            // SAFETY: this writes a `long`.
+            c.host(unsafe { Syscall::new(SYS_ioctl, (fd, request, &mut sectors)) })?;
             return c.memory.write(argument, u32::try_from(sectors).or(Err(crate::errno::EFBIG))?);
         }
         BLKGETSIZE64 => (Out, WIDE),
@@ -150,7 +160,8 @@ fn control(c: &Call, fd: i32, request: u32, argument: u32) -> Result {
         c.memory.read_into(argument, &mut bytes[..size])?;
         swap_fields(&mut bytes, fields);
     }
-    let result = host!(c, SYS_ioctl, fd, for_host(request), output(&mut bytes))?;
+    // SAFETY: each of the structures above fits in the buffer, and holds no pointer.
+    let result = c.host(unsafe { Syscall::new(SYS_ioctl, (fd, for_host(request), &mut bytes)) })?;
     if direction != In {
         swap_fields(&mut bytes, fields);
         c.memory.write_bytes(argument, &bytes[..size])?;

@@ -1,5 +1,4 @@
 //! Memory maps, and code made at run time.
-#![allow(unsafe_code)]
 
 use libc::{
     MAP_ANONYMOUS, MAP_FIXED, MAP_FIXED_NOREPLACE, MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE, PROT_EXEC,
@@ -7,47 +6,34 @@ use libc::{
 };
 
 use super::Call;
-use super::table::{calls, host};
+use super::table::calls;
 use crate::abi::{FLUSH_SCOPE_ALL, FLUSH_SCOPE_LINE, FLUSH_SCOPE_PAGE};
 use crate::errno::{EINVAL, EOPNOTSUPP, Result};
-use crate::host::Word;
-use crate::memory::{Backing, PAGE, Place, TASK_SIZE, page_floor};
+use crate::memory::{Backing, GuestPages, PAGE, Place, TASK_SIZE, page_floor};
 use crate::turn::Table;
 
 calls! { c;
     45 brk(end: addr) => Ok(c.memory.set_break(end));
-    90 mmap(arguments: addr) => {
-        let [address, length, protection, flags, fd, offset] = c.memory.read::<[u32; 6]>(arguments)?;
-        map(c, address, length, protection as i32, flags as i32, fd as i32, offset.into())
-    };
+    90 mmap(arguments: addr);
     91 munmap(address: addr, length: uint) => c.memory.unmap(address, length);
-    123 cacheflush(address: addr, scope: uint, caches: hex, length: uint) => flush(c, address, scope, caches, length);
-    125 mprotect(address: addr, length: uint, protection: hex) => protect(c, address, length, protection as i32);
-    144 msync(address: addr, length: uint, flags: hex) => c.memory.host_pages(address, length).and_then(|(start, length)| host!(c, SYS_msync, start, length, flags));
+    123 cacheflush(address: addr, scope: uint, caches: hex, length: uint) =>
+        flush(c, address, scope, caches, length);
+    125 mprotect(address: addr, length: uint, protection: hex) =>
+        protect(c, address, length, protection as i32);
+    144 msync(address: addr, length: uint, flags: hex) =>
+        c.host(c.memory.host_pages(address, length)?.sync(flags));
     150 mlock(address: addr, length: uint) => lock(c, address, length, Some(0));
     151 munlock(address: addr, length: uint) => lock(c, address, length, None);
     152 mlockall(flags: hex) => c.memory.lock_all(flags as i32, c.stack_pointer);
     153 munlockall() => c.memory.unlock_all();
-    163 mremap(address: addr, old_length: uint, length: uint, flags: hex, target: addr) => {
-        const TO_TARGET: i32 = MREMAP_MAYMOVE | MREMAP_FIXED;
-        let destination = match flags as i32 & !MREMAP_DONTUNMAP {
-            0 => None,
-            MREMAP_MAYMOVE => Some(Place::Near(0)),
-            TO_TARGET => Some(Place::Over(target)),
-            _ => return Err(EINVAL),
-        };
-        match destination {
-            _ if flags as i32 & MREMAP_DONTUNMAP == 0 => c.memory.remap(address, old_length, length, destination),
-            Some(place) if old_length == length && length != 0 => c.memory.move_contents(address, length, place),
-            _ => Err(EINVAL),
-        }
-    };
+    163 mremap(address: addr, old_length: uint, length: uint, flags: hex, target: addr);
     166 getpagesize() => Ok(PAGE);
     192 mmap2(address: addr, length: uint, protection: hex, flags: hex, fd: int, page: uint) =>
         map(c, address, length, protection as i32, flags as i32, fd, u64::from(page) * u64::from(PAGE));
-    237 mincore(address: addr, length: uint, answer: addr) => c.memory.report_residence(address, length, answer);
+    237 mincore(address: addr, length: uint, answer: addr) =>
+        c.memory.report_residence(address, length, answer);
     238 madvise(address: addr, length: uint, advice: int) => advise(c, address, length, advice);
-    374 membarrier(command: hex, flags: hex, cpu: int) = SYS_membarrier;
+    374 membarrier(command: hex, flags: hex, cpu: int) = membarrier;
     375 mlock2(address: addr, length: uint, flags: hex) => lock(c, address, length, Some(flags));
 }
 
@@ -111,7 +97,7 @@ fn protect(c: &Call, address: u32, length: u32, protection: i32) -> Result {
 }
 
 /// The pages that a range touches. To the host our reservation is mapped, and so is whatever lies beyond it.
-fn touched(c: &Call, address: u32, length: u32) -> Result<(Word, Word)> {
+fn touched(c: &Call, address: u32, length: u32) -> Result<GuestPages<'static>> {
     c.memory.host_pages(page_floor(address), length.saturating_add(address % PAGE))
 }
 
@@ -120,12 +106,8 @@ fn lock(c: &Call, address: u32, length: u32, how: Option<u32>) -> Result {
     if c.memory.has_large_pages() {
         return c.memory.lock_large(address, length, how);
     }
-    let (start, length) = touched(c, address, length)?;
-    match how {
-        Some(0) => host!(c, SYS_mlock, start, length),
-        Some(flags) => host!(c, SYS_mlock2, start, length, flags),
-        None => host!(c, SYS_munlock, start, length),
-    }
+    let pages = touched(c, address, length)?;
+    c.host(how.map_or(pages.unlock(), |flags| pages.lock(flags)))
 }
 
 fn advise(c: &Call, address: u32, length: u32, advice: i32) -> Result {
@@ -133,9 +115,7 @@ fn advise(c: &Call, address: u32, length: u32, advice: i32) -> Result {
         if c.memory.has_large_pages() {
             return c.memory.advise_large(address, length, advice);
         }
-        c.memory
-            .host_pages(address, length)
-            .and_then(|(start, length)| host!(c, SYS_madvise, start, length, advice))
+        c.host(c.memory.host_pages(address, length)?.advise(advice))
     };
     match advice {
         libc::MADV_DONTNEED | libc::MADV_REMOVE => {
@@ -161,4 +141,25 @@ fn flush(c: &Call, address: u32, scope: u32, caches: u32, length: u32) -> Result
         _ => return Err(EINVAL),
     }
     Ok(0)
+}
+
+/// The older call, whose six arguments lie in memory.
+fn mmap(c: &Call, arguments: u32) -> Result {
+    let [address, length, protection, flags, fd, offset] = c.memory.read::<[u32; 6]>(arguments)?;
+    map(c, address, length, protection as i32, flags as i32, fd as i32, offset.into())
+}
+
+fn mremap(c: &Call, address: u32, old_length: u32, length: u32, flags: u32, target: u32) -> Result {
+    const TO_TARGET: i32 = MREMAP_MAYMOVE | MREMAP_FIXED;
+    let destination = match flags as i32 & !MREMAP_DONTUNMAP {
+        0 => None,
+        MREMAP_MAYMOVE => Some(Place::Near(0)),
+        TO_TARGET => Some(Place::Over(target)),
+        _ => return Err(EINVAL),
+    };
+    match destination {
+        _ if flags as i32 & MREMAP_DONTUNMAP == 0 => c.memory.remap(address, old_length, length, destination),
+        Some(place) if old_length == length && length != 0 => c.memory.move_contents(address, length, place),
+        _ => Err(EINVAL),
+    }
 }

@@ -1,5 +1,4 @@
 //! `sendmsg` and `recvmsg`, with their control messages.
-#![allow(unsafe_code)]
 
 use std::time::{Duration, Instant};
 
@@ -8,36 +7,27 @@ use libc::{MSG_CTRUNC, MSG_DONTWAIT, MSG_WAITFORONE, SCM_RIGHTS, SOL_SOCKET};
 use super::Call;
 use super::socket_options::Value;
 use super::sockets::Address;
-use super::table::{calls, host};
+use super::table::calls;
 use super::time::Width::{self, Narrow, Wide};
 use super::transfer::Buffers;
 use crate::abi::{ControlHeader, MessageHeader};
 use crate::errno::{EINVAL, EMSGSIZE, ENOBUFS, Result};
-use crate::host::{self, Word, input, output};
+use crate::host;
 use crate::wire::Wire;
 
 calls! { c;
     367 sendmsg(fd: int, message: addr, flags: hex) => send(c, fd, message, flags as i32);
     369 recvmsg(fd: int, message: addr, flags: hex) => receive(c, fd, message, flags as i32);
-    371 recvmmsg(fd: int, messages: addr, count: uint, flags: hex, timeout: addr) => receive_many(c, Narrow, fd, messages, count, flags as i32, timeout);
-    372 sendmmsg(fd: int, messages: addr, count: uint, flags: hex) => each(c, messages, count, |_, message| Some(send(c, fd, message, flags as i32)));
-    417 recvmmsg_time64(fd: int, messages: addr, count: uint, flags: hex, timeout: addr) => receive_many(c, Wide, fd, messages, count, flags as i32, timeout);
+    371 recvmmsg(fd: int, messages: addr, count: uint, flags: hex, timeout: addr) =>
+        receive_many(c, Narrow, fd, messages, count, flags as i32, timeout);
+    372 sendmmsg(fd: int, messages: addr, count: uint, flags: hex) =>
+        each(c, messages, count, |_, message| Some(send(c, fd, message, flags as i32)));
+    417 recvmmsg_time64(fd: int, messages: addr, count: uint, flags: hex, timeout: addr) =>
+        receive_many(c, Wide, fd, messages, count, flags as i32, timeout);
 }
 
 const MAX_CONTROL_BYTES: u32 = 1 << 17;
 const HOST_HEADER_BYTES: usize = 16;
-
-/// The kernel's `struct msghdr`, in which every field takes a word.
-#[repr(C)]
-struct HostHeader {
-    name: Word,
-    name_length: Word,
-    vectors: Word,
-    vector_count: Word,
-    control: Word,
-    control_length: Word,
-    flags: Word,
-}
 
 fn control_for_host(mut guest: &[u8]) -> Result<Vec<u8>> {
     let mut host = Vec::new();
@@ -97,17 +87,8 @@ pub fn send_parts(
     control: &[u8],
     flags: i32,
 ) -> Result {
-    c.send(fd, buffers, None, |vectors, vector_count| {
-        let header = HostHeader {
-            name: peer.map_or(0, |peer| input(&peer.bytes)),
-            name_length: peer.map_or(0, |peer| peer.length as Word),
-            vectors,
-            vector_count,
-            control: input(control),
-            control_length: control.len(),
-            flags: 0,
-        };
-        host!(c, SYS_sendmsg, fd, input(&header), flags)
+    c.send(fd, buffers, None, |vectors| {
+        host::send_message(fd, peer.map(Address::as_slice), vectors, control, flags, |call| c.host(call))
     })
 }
 
@@ -120,22 +101,15 @@ pub fn receive_parts(
     control: &mut Vec<u8>,
     flags: i32,
 ) -> Result<(u32, u32)> {
-    let mut header = HostHeader {
-        name: output(&mut peer.bytes),
-        name_length: peer.length as Word,
-        vectors: 0,
-        vector_count: 0,
-        control: output(&mut **control),
-        control_length: control.len(),
-        flags: 0,
-    };
-    let received = c.receive(fd, buffers, |vectors, count| {
-        (header.vectors, header.vector_count) = (vectors, count);
-        host!(c, SYS_recvmsg, fd, output(&mut header), flags)
+    let mut message_flags = 0;
+    let length = c.receive(fd, buffers, |vectors| {
+        let received =
+            host::receive_message(fd, &mut peer.bytes, vectors, control, flags, |call| c.host(call))?;
+        (peer.length, message_flags) = (received.peer_length, received.flags);
+        control.truncate(received.control_length);
+        Ok(received.length)
     })?;
-    peer.length = header.name_length as u32;
-    control.truncate(header.control_length);
-    Ok((received, header.flags as u32))
+    Ok((length, message_flags))
 }
 
 fn send(c: &Call, fd: i32, address: u32, flags: i32) -> Result {
@@ -184,13 +158,7 @@ fn each(c: &Call, array: u32, count: u32, one: impl Fn(u32, u32) -> Option<Resul
 
 /// As on Linux, the timeout is looked at only between messages.
 fn receive_many(c: &Call, width: Width, fd: i32, array: u32, count: u32, flags: i32, timeout: u32) -> Result {
-    let limit = match width.read_optional(c.memory, timeout)? {
-        None => Duration::MAX,
-        Some([seconds @ 0..=i64::MAX, nanos @ 0..1_000_000_000]) => {
-            Duration::new(seconds as u64, nanos as u32)
-        }
-        Some(_) => return Err(EINVAL),
-    };
+    let limit = width.read_duration(c.memory, timeout)?.unwrap_or(Duration::MAX);
     let start = Instant::now();
     each(c, array, count, |index, message| {
         let hurry = if index > 0 && flags & MSG_WAITFORONE != 0 { MSG_DONTWAIT } else { 0 };

@@ -1,5 +1,4 @@
 //! System calls: the number in D0, the arguments in D1 to D5 and A0, and the result in D0.
-#![allow(unsafe_code)]
 
 mod administration;
 mod directories;
@@ -15,6 +14,7 @@ mod messages;
 mod paths;
 mod poll;
 mod proc;
+mod queues;
 mod signals;
 mod socket_options;
 mod sockets;
@@ -27,8 +27,6 @@ mod time;
 mod trace;
 mod transfer;
 
-use std::ffi::c_long;
-
 use longword::Register::{A0, A7 as SP, D0, D1, D2, D3, D4, D5};
 use longword::{Action, Config, Cpu, Model, Permission, Vector};
 use table::Group;
@@ -37,8 +35,8 @@ pub use trace::signature;
 
 use crate::abi::{SYSTEM_CALL, TRAP_BYTES};
 use crate::errno::{EINTR, ENOSYS, Errno, RESTART, Result};
-use crate::host::Word;
-use crate::memory::{Loan, Memory};
+use crate::host::Syscall;
+use crate::memory::{GuestBuffer, Memory};
 use crate::process::Process;
 use crate::profile;
 use crate::sync::lock;
@@ -63,6 +61,7 @@ const GROUPS: &[Group] = &[
     ioctl::GROUP,
     events::GROUP,
     ipc::GROUP,
+    queues::GROUP,
     administration::GROUP,
 ];
 
@@ -80,11 +79,11 @@ pub struct Call<'a> {
 
 /// How long a host call is likely to take.
 #[allow(non_upper_case_globals, reason = "the names are the C library's")]
-fn absence(number: c_long, arguments: &[Word]) -> Absence {
+fn absence(call: &Syscall) -> Absence {
     use libc::*;
-    match number {
+    match call.number() {
         SYS_sched_yield => Absence::Yield,
-        SYS_futex if arguments[1] as i32 & FUTEX_CMD_MASK != FUTEX_WAIT_BITSET => Absence::Brief,
+        SYS_futex if call.arguments()[1] as i32 & FUTEX_CMD_MASK != FUTEX_WAIT_BITSET => Absence::Brief,
         SYS_futex | SYS_clock_nanosleep | SYS_ppoll | SYS_pselect6 | SYS_epoll_pwait | SYS_wait4
         | SYS_waitid | SYS_rt_sigsuspend | SYS_rt_sigtimedwait | SYS_semtimedop | SYS_msgrcv
         | SYS_accept4 | SYS_fsync => Absence::Long,
@@ -109,25 +108,21 @@ impl<'a> Call<'a> {
     }
 
     /// Makes a host call that a signal can interrupt, and lets others have the turn meanwhile.
-    ///
-    /// # Safety
-    /// As for [`crate::host::call_unless`].
     #[inline]
-    unsafe fn host(&self, number: c_long, arguments: &[Word]) -> Result<Word> {
-        let absence = absence(number, arguments);
-        // SAFETY: the caller vouches for the arguments.
-        self.thread.turn.away(absence, || unsafe { self.thread.signals.call(number, arguments, absence) })
+    fn host(&self, call: Syscall) -> Result {
+        let absence = absence(&call);
+        self.thread.turn.away(absence, || self.thread.signals.call(call, absence)).map(|value| value as u32)
     }
 
     /// A guest buffer for a host call to read.
     #[inline]
-    fn source(&self, address: u32, length: u32) -> Loan<'static> {
+    fn source(&self, address: u32, length: u32) -> GuestBuffer<'static> {
         self.memory.lend(address, length, Permission::Read)
     }
 
     /// A guest buffer for a host call to write.
     #[inline]
-    fn sink(&self, address: u32, length: u32) -> Loan<'static> {
+    fn sink(&self, address: u32, length: u32) -> GuestBuffer<'static> {
         self.memory.lend(address, length, Permission::ReadWrite)
     }
 

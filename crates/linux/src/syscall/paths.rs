@@ -26,10 +26,15 @@ pub fn last(flags: i32) -> Last {
     if flags & libc::AT_SYMLINK_NOFOLLOW == 0 { Last::Follow } else { Last::Keep }
 }
 
+/// The same for a call such as `linkat`, which follows a link only if it is asked to.
+pub fn last_if_asked(flags: i32) -> Last {
+    if flags & libc::AT_SYMLINK_FOLLOW == 0 { Last::Keep } else { Last::Follow }
+}
+
 impl Call<'_> {
     pub(super) fn path(&self, folder: i32, address: u32, last: Last, purpose: Use) -> Result<HostPath> {
         let name = (address != 0).then(|| self.memory.read_path(address)).transpose()?;
-        name.map(|name| self.locate(folder, name, last, purpose)).transpose().map(HostPath)
+        name.map(|name| self.locate(folder, name, last, purpose)).transpose()
     }
 
     pub(super) fn locate(&self, folder: i32, name: CString, last: Last, purpose: Use) -> Result<CString> {

@@ -1,53 +1,41 @@
 //! Waiting for descriptors: `select`, `poll` and `epoll`.
-#![allow(unsafe_code)]
+
+use std::time::Duration;
 
 use longword::Permission;
 
 use super::Call;
-use super::table::{calls, host};
-use super::time::Time;
+use super::table::calls;
+
 use super::time::Width::{self, Narrow, Wide};
 use crate::abi::{self, EpollEvent, PollFd};
 use crate::errno::{EINVAL, RESTART, Result};
-use crate::host::{self, input, optional, output};
+use crate::host::{self, Time, sys};
 use crate::signal::SET_BYTES;
 use crate::wire::Wire;
 
 calls! { c;
-    82 select(arguments: addr) => {
-        let [count, reading, writing, urgent, timeout] = c.memory.read::<[u32; 5]>(arguments)?;
-        select_in_microseconds(c, count, [reading, writing, urgent], timeout)
-    };
+    82 select(arguments: addr) => old_select(c, arguments);
     142 _newselect(count: uint, reading: addr, writing: addr, urgent: addr, timeout: addr) =>
         select_in_microseconds(c, count, [reading, writing, urgent], timeout);
-    168 poll(fds: addr, count: uint, milliseconds: int) => poll(c, fds, count, &mut from_milliseconds(milliseconds), None);
-    249 epoll_create(size: int) => if size > 0 { host!(c, SYS_epoll_create1, 0) } else { Err(EINVAL) };
-    250 epoll_ctl(epoll: int, operation: int, fd: int, event: addr) => {
-        let event = c.memory.read_optional(if operation == libc::EPOLL_CTL_DEL { 0 } else { event })?;
-        let mut event = event.map(|EpollEvent { events, data }| libc::epoll_event { events, u64: data });
-        host!(c, SYS_epoll_ctl, epoll, operation, fd, optional(&mut event))
-    };
-    251 epoll_wait(epoll: int, events: addr, room: int, milliseconds: int) => wait(c, epoll, events, room, milliseconds, None);
+    168 poll(fds: addr, count: uint, milliseconds: int) =>
+        poll(c, fds, count, &mut from_milliseconds(milliseconds), None);
+    249 epoll_create(size: int) => if size > 0 { c.host(sys::epoll_create1(0)) } else { Err(EINVAL) };
+    250 epoll_ctl(epoll: int, operation: int, fd: int, event: addr);
+    251 epoll_wait(epoll: int, events: addr, room: int, milliseconds: int) =>
+        wait(c, epoll, events, room, milliseconds, None);
     301 pselect6(count: uint, reading: addr, writing: addr, urgent: addr, timeout: addr, mask: addr) =>
         with_timeout(c, Narrow, timeout, |timeout| select(c, count, [reading, writing, urgent], timeout, mask));
     302 ppoll(fds: addr, count: uint, timeout: addr, mask: addr, size: uint) =>
-        with_timeout(c, Narrow, timeout, |timeout| poll(c, fds, count, timeout, c.optional_signal_set(mask, size)?));
+        ppoll(c, Narrow, fds, count, timeout, c.optional_signal_set(mask, size)?);
     315 epoll_pwait(epoll: int, events: addr, room: int, milliseconds: int, mask: addr, size: uint) =>
         wait(c, epoll, events, room, milliseconds, c.optional_signal_set(mask, size)?);
-    325 epoll_create1(flags: hex) = SYS_epoll_create1;
+    325 epoll_create1(flags: hex) = epoll_create1;
     413 pselect6_time64(count: uint, reading: addr, writing: addr, urgent: addr, timeout: addr, mask: addr) =>
         with_timeout(c, Wide, timeout, |timeout| select(c, count, [reading, writing, urgent], timeout, mask));
     414 ppoll_time64(fds: addr, count: uint, timeout: addr, mask: addr, size: uint) =>
-        with_timeout(c, Wide, timeout, |timeout| poll(c, fds, count, timeout, c.optional_signal_set(mask, size)?));
-    441 epoll_pwait2(epoll: int, events: addr, room: int, timeout: addr, mask: addr, size: uint) => {
-        let milliseconds = match Wide.read_optional(c.memory, timeout)? {
-            None => -1,
-            Some([seconds @ 0..=i64::MAX, nanos @ 0..1_000_000_000]) =>
-                seconds.saturating_mul(1000).saturating_add((nanos + 999_999) / 1_000_000).try_into().unwrap_or(i32::MAX),
-            Some(_) => return Err(EINVAL),
-        };
-        wait(c, epoll, events, room, milliseconds, c.optional_signal_set(mask, size)?)
-    };
+        ppoll(c, Wide, fds, count, timeout, c.optional_signal_set(mask, size)?);
+    441 epoll_pwait2(epoll: int, events: addr, room: int, timeout: addr, mask: addr, size: uint);
 }
 
 /// More descriptors than Linux lets a process have by default.
@@ -105,10 +93,8 @@ fn select(c: &Call, count: u32, addresses: [u32; 3], timeout: &mut Option<Time>,
         set.push(0);
     }
     let asked = sets.clone();
-    let [reading, writing, urgent] =
-        sets.each_mut().map(|set| if set.is_empty() { 0 } else { output(&mut **set) });
-    let ready = c.thread.signals.with_mask(mask, |mask| {
-        host!(c, SYS_pselect6, count, reading, writing, urgent, optional(timeout), input(&[mask, SET_BYTES]))
+    let ready = c.thread.signals.with_mask(mask, |set| {
+        c.host(sys::pselect6(count, &mut sets, timeout.as_mut(), &sys::SelectMask { set, size: SET_BYTES }))
     })?;
     for ((set, asked), address) in sets.into_iter().zip(asked).zip(addresses) {
         // What the host left alone beyond an `fd_set` may be another set, or another thread's data.
@@ -136,9 +122,10 @@ fn poll(c: &Call, address: u32, count: u32, timeout: &mut Option<Time>, mask: Op
         revents: 0,
     };
     let mut fds: Vec<_> = asked.iter().map(for_host).collect();
-    let outcome = c.thread.signals.with_mask(mask, |mask| {
-        host!(c, SYS_ppoll, output(&mut *fds), count, optional(timeout), mask, SET_BYTES)
-    });
+    let outcome = c
+        .thread
+        .signals
+        .with_mask(mask, |mask| c.host(sys::ppoll(&mut fds, timeout.as_mut(), mask, SET_BYTES)));
     if outcome != Err(RESTART) {
         let answer = |(one, host): (PollFd, libc::pollfd)| PollFd {
             revents: move_write_band(host.revents as u16, BAND, abi::POLLWRBAND),
@@ -154,9 +141,32 @@ fn wait(c: &Call, epoll: i32, address: u32, room: i32, milliseconds: i32, mask: 
     c.memory.check(address, room.min(1) * EpollEvent::SIZE, Permission::ReadWrite)?;
     let mut events = vec![libc::epoll_event { events: 0, u64: 0 }; room];
     let ready = c.thread.signals.with_mask(mask, |mask| {
-        host!(c, SYS_epoll_pwait, epoll, output(&mut *events), room, milliseconds, mask, SET_BYTES)
+        c.host(sys::epoll_pwait(epoll, &mut events, milliseconds, mask, SET_BYTES))
     })?;
     let events =
         events[..ready as usize].iter().map(|event| EpollEvent { events: event.events, data: event.u64 });
     c.memory.write_all(address, events).and(Ok(ready))
+}
+
+/// The older `select`, whose five arguments lie in memory.
+fn old_select(c: &Call, arguments: u32) -> Result {
+    let [count, reading, writing, urgent, timeout] = c.memory.read::<[u32; 5]>(arguments)?;
+    select_in_microseconds(c, count, [reading, writing, urgent], timeout)
+}
+
+fn epoll_ctl(c: &Call, epoll: i32, operation: i32, fd: i32, event: u32) -> Result {
+    let event = c.memory.read_optional(if operation == libc::EPOLL_CTL_DEL { 0 } else { event })?;
+    let event = event.map(|EpollEvent { events, data }| libc::epoll_event { events, u64: data });
+    c.host(sys::epoll_ctl(epoll, operation, fd, event.as_ref()))
+}
+
+fn ppoll(c: &Call, width: Width, fds: u32, count: u32, timeout: u32, mask: Option<u64>) -> Result {
+    with_timeout(c, width, timeout, |timeout| poll(c, fds, count, timeout, mask))
+}
+
+/// The timeout is rounded up to milliseconds, since Linux before 5.11 lacks this call.
+fn epoll_pwait2(c: &Call, epoll: i32, events: u32, room: i32, timeout: u32, mask: u32, size: u32) -> Result {
+    let round_up = |time: Duration| time.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(i32::MAX);
+    let milliseconds = Wide.read_duration(c.memory, timeout)?.map_or(-1, round_up);
+    wait(c, epoll, events, room, milliseconds, c.optional_signal_set(mask, size)?)
 }

@@ -1,12 +1,11 @@
 //! The files in `/proc` that would describe the emulator or the host, and not the guest.
-#![allow(unsafe_code)]
 
 use std::ffi::{CStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use super::Call;
 use crate::errno::Result;
-use crate::host::{self, Plain, Word, input, output, sys};
+use crate::host::{self, Plain, sys};
 
 pub const HARDWARE: &CStr = c"/proc/hardware";
 pub const CPU_INFO: &CStr = c"/proc/cpuinfo";
@@ -41,7 +40,7 @@ impl Call<'_> {
             }
             None if name == HARDWARE => {
                 let mut system = libc::sysinfo::zeroed();
-                sys!(SYS_sysinfo, output(&mut system))?;
+                sys::sysinfo(&mut system).run()?;
                 let kib = (system.totalram * u64::from(system.mem_unit)).min(u32::MAX.into()) >> 10;
                 format!("Model:\t\tLongword\nSystem Memory:\t{kib}K\n").into_bytes()
             }
@@ -55,25 +54,22 @@ pub fn open_bytes(contents: &[u8], flags: i32) -> Result {
     let closes = flags & libc::O_CLOEXEC != 0;
     if contents.len() as u64 > host::limit(libc::RLIMIT_FSIZE as _)?[0] {
         let mut ends = [0i32; 2];
-        sys!(SYS_pipe2, output(&mut ends), flags & libc::O_CLOEXEC)?;
-        let sized = sys!(SYS_fcntl, ends[1], libc::F_SETPIPE_SZ, contents.len());
-        let written = sized.and_then(|_| sys!(SYS_write, ends[1], input(contents), contents.len()));
+        sys::pipe2(&mut ends, flags & libc::O_CLOEXEC).run()?;
+        let sized = sys::fcntl(ends[1], libc::F_SETPIPE_SZ, contents.len()).run();
+        let written = sized.and_then(|_| sys::write(ends[1], contents).run());
         host::close(ends[1]);
         return written.and(Ok(ends[0] as u32)).inspect_err(|_| host::close(ends[0]));
     }
-    let fd: Word = sys!(
-        SYS_memfd_create,
-        c"proc",
-        libc::MFD_ALLOW_SEALING | if closes { libc::MFD_CLOEXEC } else { 0 }
-    )?;
+    let fd = sys::memfd_create(c"proc", libc::MFD_ALLOW_SEALING | if closes { libc::MFD_CLOEXEC } else { 0 })
+        .run()?;
     let seals = libc::F_SEAL_WRITE | libc::F_SEAL_GROW | libc::F_SEAL_SHRINK;
-    sys!(SYS_pwrite64, fd, input(contents), contents.len(), 0)
-        .and_then(|_| sys!(SYS_fcntl, fd, libc::F_ADD_SEALS, seals))
+    sys::pwrite64(fd, contents, 0)
+        .run()
+        .and_then(|_| sys::fcntl(fd, libc::F_ADD_SEALS, seals).run())
         .inspect_err(|_| host::close(fd as i32))?;
     // Only a new opening can be for reading alone. Without `/proc`, the seals refuse writes.
-    let path = format!("/proc/thread-self/fd/{fd}\0");
-    if let Ok(reader) = sys!(SYS_openat, libc::AT_FDCWD, input(&*path), libc::O_RDONLY | libc::O_CLOEXEC) {
-        _ = sys!(SYS_dup3, reader, fd, flags & libc::O_CLOEXEC);
+    if let Ok(reader) = host::reopen(fd as i32, libc::O_RDONLY | libc::O_CLOEXEC) {
+        _ = sys::dup3(reader, fd, flags & libc::O_CLOEXEC).run();
         host::close(reader as i32);
     }
     Ok(fd as u32)

@@ -9,9 +9,9 @@ use libc::{
 
 use super::Call;
 use super::sockets::swap_address;
-use super::table::host;
+
 use crate::errno::{EINVAL, ENOPROTOOPT, Errno, Result};
-use crate::host::{Word, input, output};
+use crate::host::{self, Syscall, Word};
 use crate::wire::{Wire, swap_fields};
 
 const MAX_VALUE_BYTES: u32 = 1 << 16;
@@ -177,7 +177,10 @@ fn attach_filter(c: &Call, fd: i32, option: i32, address: u32, length: u32) -> R
     let (count, start) = (c.memory.read::<u16>(address)?, c.memory.read(address + 2)?);
     let mut program = c.memory.read_bytes(start, usize::from(count) * 8)?;
     program.chunks_mut(8).for_each(|instruction| swap_fields(instruction, &[2, 1, 1, 4]));
-    host!(c, SYS_setsockopt, fd, SOL_SOCKET, option, input(&[Word::from(count), input(&*program)]), 16)
+    let header = [Word::from(count), program.as_ptr().expose_provenance()];
+    let arguments = (fd, SOL_SOCKET, option, &header, size_of_val(&header));
+    // SAFETY: the host only reads the header and the instructions.
+    c.host(unsafe { Syscall::new(libc::SYS_setsockopt, arguments) })
 }
 
 pub fn set(c: &Call, fd: i32, level: i32, option: i32, address: u32, length: u32) -> Result {
@@ -189,20 +192,19 @@ pub fn set(c: &Call, fd: i32, level: i32, option: i32, address: u32, length: u32
     }
     let value = Value::of_option(level, option)?;
     let bytes = value.for_host(c.memory.read_bytes(address, checked(level, option, length)?)?);
-    host!(c, SYS_setsockopt, fd, level, option, input(&*bytes), bytes.len())
+    // SAFETY: `of_option` and `checked` let through no value that holds a pointer.
+    c.host(unsafe { Syscall::new(libc::SYS_setsockopt, (fd, level, option, &bytes[..])) })
 }
 
 pub fn get(c: &Call, fd: i32, level: i32, option: i32, address: u32, length_address: u32) -> Result {
-    let value = Value::of_option(level, option).map_err(|refusal| {
-        // An error of the descriptor's comes first.
-        let (mut kind, mut length) = (0i32, 4u32);
-        let probe =
-            host!(c, SYS_getsockopt, fd, SOL_SOCKET, libc::SO_TYPE, output(&mut kind), output(&mut length));
-        probe.err().unwrap_or(refusal)
-    })?;
+    // An error of the descriptor's comes first.
+    let value =
+        Value::of_option(level, option).map_err(|error| host::socket_family(fd).err().unwrap_or(error))?;
     let mut bytes = value.for_host(vec![0; checked(level, option, c.memory.read(length_address)?)?]);
     let mut length = bytes.len() as u32;
-    match host!(c, SYS_getsockopt, fd, level, option, output(&mut *bytes), output(&mut length)) {
+    let arguments = (fd, level, option, bytes.as_mut_ptr(), &mut length);
+    // SAFETY: the length is the buffer's, which holds only zeros and so no pointer.
+    match c.host(unsafe { Syscall::new(libc::SYS_getsockopt, arguments) }) {
         Err(short @ Errno(libc::ERANGE)) => return c.memory.write(length_address, length).and(Err(short)),
         outcome => outcome?,
     };

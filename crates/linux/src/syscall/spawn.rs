@@ -216,7 +216,8 @@ fn borrow(c: &Call, child: Child) -> Result {
         // SAFETY: the stack and the parts outlive the child's use of them.
         let id = unsafe { libc::clone(run, top.cast(), VFORK, ptr::from_ref(&parts).cast_mut().cast()) };
         let outcome = u32::try_from(id).map_err(|_| io::Error::last_os_error().into());
-        c.thread.make_current();
+        // SAFETY: the call is made from the thread's run loop.
+        unsafe { c.thread.make_current() };
         parts.1.turn.end();
         outcome
     });

@@ -1,63 +1,71 @@
 //! The attributes of files and file systems.
-#![allow(unsafe_code)]
 
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW};
 
 use super::Call;
 use super::files::narrow;
 use super::paths::last;
-use super::table::{HostPath, calls, host};
+use super::table::{HostPath, calls};
 use super::time::Width::{self, Narrow, Wide};
 use crate::abi::{Stat, Stat64, Statfs, Statfs64};
 use crate::errno::{EINVAL, Result};
-use crate::host::{self, Plain, Word, optional, output};
+use crate::host::{self, Plain, sys};
 use crate::sysroot::Use;
 use crate::wire::{Wire, swap_fields};
 
 calls! { c;
-    15 chmod(path: target, mode: oct) => host!(c, SYS_fchmodat, AT_FDCWD, path, mode);
-    16 chown(path: target, user: id16, group: id16) => host!(c, SYS_fchownat, AT_FDCWD, path, user, group, 0);
-    30 utime(path: target, times: addr) => {
-        let times = c.memory.read_optional::<[i32; 2]>(times)?;
-        set_times(c, AT_FDCWD, &path, times.map(|both| both.map(|seconds| [seconds.into(), 0])), 0)
-    };
-    94 fchmod(fd: int, mode: oct) = SYS_fchmod;
-    95 fchown(fd: int, user: id16, group: id16) = SYS_fchown;
-    99 statfs(path: path, buffer: addr) => c.memory.write(buffer, narrow_volume(volume(|to| host!(c, SYS_statfs, path, to))?)?);
-    100 fstatfs(fd: int, buffer: addr) => c.memory.write(buffer, narrow_volume(volume(|to| host!(c, SYS_fstatfs, fd, to))?)?);
+    15 chmod(path: target, mode: oct) => c.host(sys::fchmodat(AT_FDCWD, &path, mode));
+    16 chown(path: target, user: id16, group: id16) => c.host(sys::fchownat(AT_FDCWD, &path, user, group, 0));
+    30 utime(path: target, times: addr);
+    94 fchmod(fd: int, mode: oct) = fchmod;
+    95 fchown(fd: int, user: id16, group: id16) = fchown;
+    99 statfs(path: path, buffer: addr) =>
+        c.memory.write(buffer, narrow_volume(volume(|to| c.host(sys::statfs(&path, to)))?)?);
+    100 fstatfs(fd: int, buffer: addr) =>
+        c.memory.write(buffer, narrow_volume(volume(|to| c.host(sys::fstatfs(fd, to)))?)?);
     106 stat(name: name, buffer: addr) => c.memory.write(buffer, old(&of_name(c, AT_FDCWD, name, 0)?)?);
-    107 lstat(name: name, buffer: addr) => c.memory.write(buffer, old(&of_name(c, AT_FDCWD, name, AT_SYMLINK_NOFOLLOW)?)?);
+    107 lstat(name: name, buffer: addr) =>
+        c.memory.write(buffer, old(&of_name(c, AT_FDCWD, name, AT_SYMLINK_NOFOLLOW)?)?);
     108 fstat(fd: int, buffer: addr) => c.memory.write(buffer, old(&host::status(fd)?)?);
-    182 lchown(path: entry, user: id16, group: id16) => host!(c, SYS_fchownat, AT_FDCWD, path, user, group, AT_SYMLINK_NOFOLLOW);
+    182 lchown(path: entry, user: id16, group: id16) =>
+        c.host(sys::fchownat(AT_FDCWD, &path, user, group, AT_SYMLINK_NOFOLLOW));
     195 stat64(name: name, buffer: addr) => c.memory.write(buffer, new(&of_name(c, AT_FDCWD, name, 0)?));
-    196 lstat64(name: name, buffer: addr) => c.memory.write(buffer, new(&of_name(c, AT_FDCWD, name, AT_SYMLINK_NOFOLLOW)?));
+    196 lstat64(name: name, buffer: addr) =>
+        c.memory.write(buffer, new(&of_name(c, AT_FDCWD, name, AT_SYMLINK_NOFOLLOW)?));
     197 fstat64(fd: int, buffer: addr) => c.memory.write(buffer, new(&host::status(fd)?));
-    198 chown32(path: target, user: int, group: int) => host!(c, SYS_fchownat, AT_FDCWD, path, user, group, 0);
-    207 fchown32(fd: int, user: int, group: int) = SYS_fchown;
-    212 lchown32(path: entry, user: int, group: int) => host!(c, SYS_fchownat, AT_FDCWD, path, user, group, AT_SYMLINK_NOFOLLOW);
-    223 setxattr(path: target, name: text, value: source, size: uint, flags: hex) = SYS_setxattr;
-    224 lsetxattr(path: entry, name: text, value: source, size: uint, flags: hex) = SYS_lsetxattr;
-    225 fsetxattr(fd: int, name: text, value: source, size: uint, flags: hex) = SYS_fsetxattr;
-    226 getxattr(path: path, name: text, value: sink, size: uint) = SYS_getxattr;
-    227 lgetxattr(path: link, name: text, value: sink, size: uint) = SYS_lgetxattr;
-    228 fgetxattr(fd: int, name: text, value: sink, size: uint) = SYS_fgetxattr;
-    229 listxattr(path: path, list: sink, size: uint) = SYS_listxattr;
-    230 llistxattr(path: link, list: sink, size: uint) = SYS_llistxattr;
-    231 flistxattr(fd: int, list: sink, size: uint) = SYS_flistxattr;
-    232 removexattr(path: target, name: text) = SYS_removexattr;
-    233 lremovexattr(path: entry, name: text) = SYS_lremovexattr;
-    234 fremovexattr(fd: int, name: text) = SYS_fremovexattr;
-    263 statfs64(path: path, size: uint, buffer: addr) => write_volume(c, size, buffer, volume(|to| host!(c, SYS_statfs, path, to))?);
-    264 fstatfs64(fd: int, size: uint, buffer: addr) => write_volume(c, size, buffer, volume(|to| host!(c, SYS_fstatfs, fd, to))?);
+    198 chown32(path: target, user: int, group: int) =>
+        c.host(sys::fchownat(AT_FDCWD, &path, user, group, 0));
+    207 fchown32(fd: int, user: int, group: int) = fchown;
+    212 lchown32(path: entry, user: int, group: int) =>
+        c.host(sys::fchownat(AT_FDCWD, &path, user, group, AT_SYMLINK_NOFOLLOW));
+    223 setxattr(path: target, name: text, value: source, flags: hex) = setxattr;
+    224 lsetxattr(path: entry, name: text, value: source, flags: hex) = lsetxattr;
+    225 fsetxattr(fd: int, name: text, value: source, flags: hex) = fsetxattr;
+    226 getxattr(path: path, name: text, value: sink) = getxattr;
+    227 lgetxattr(path: link, name: text, value: sink) = lgetxattr;
+    228 fgetxattr(fd: int, name: text, value: sink) = fgetxattr;
+    229 listxattr(path: path, list: sink) = listxattr;
+    230 llistxattr(path: link, list: sink) = llistxattr;
+    231 flistxattr(fd: int, list: sink) = flistxattr;
+    232 removexattr(path: target, name: text) = removexattr;
+    233 lremovexattr(path: entry, name: text) = lremovexattr;
+    234 fremovexattr(fd: int, name: text) = fremovexattr;
+    263 statfs64(path: path, size: uint, buffer: addr) =>
+        write_volume(c, size, buffer, volume(|to| c.host(sys::statfs(&path, to)))?);
+    264 fstatfs64(fd: int, size: uint, buffer: addr) =>
+        write_volume(c, size, buffer, volume(|to| c.host(sys::fstatfs(fd, to)))?);
     266 utimes(path: target, times: addr) => set_times(c, AT_FDCWD, &path, microsecond_times(c, times)?, 0);
     291 fchownat(folder: int, name: name, user: int, group: int, flags: hex) =>
-        host!(c, SYS_fchownat, folder, to_change(c, folder, name, flags)?, user, group, flags);
-    292 futimesat(folder: folder, path: target, times: addr) => set_times(c, folder, &path, microsecond_times(c, times)?, 0);
-    293 fstatat64(folder: int, name: name, buffer: addr, flags: hex) => c.memory.write(buffer, new(&of_name(c, folder, name, flags as i32)?));
-    299 fchmodat(folder: folder, path: target, mode: oct) = SYS_fchmodat;
+        c.host(sys::fchownat(folder, &to_change(c, folder, name, flags)?, user, group, flags));
+    292 futimesat(folder: folder, path: target, times: addr) =>
+        set_times(c, folder, &path, microsecond_times(c, times)?, 0);
+    293 fstatat64(folder: int, name: name, buffer: addr, flags: hex) =>
+        c.memory.write(buffer, new(&of_name(c, folder, name, flags as i32)?));
+    299 fchmodat(folder: folder, path: target, mode: oct) = fchmodat;
     316 utimensat(folder: int, name: name, times: addr, flags: hex) =>
         set_times(c, folder, &to_change(c, folder, name, flags)?, exact_times(c, Narrow, times)?, flags);
-    379 statx(folder: int, name: name, flags: hex, mask: hex, buffer: addr) => extended(c, folder, name, flags as i32, mask, buffer);
+    379 statx(folder: int, name: name, flags: hex, mask: hex, buffer: addr) =>
+        extended(c, folder, name, flags as i32, mask, buffer);
     412 utimensat_time64(folder: int, name: name, times: addr, flags: hex) =>
         set_times(c, folder, &to_change(c, folder, name, flags)?, exact_times(c, Wide, times)?, flags);
 }
@@ -68,7 +76,7 @@ fn to_change(c: &Call, folder: i32, name: u32, flags: u32) -> Result<HostPath> {
 
 fn of_name(c: &Call, folder: i32, name: u32, flags: i32) -> Result<libc::stat> {
     let (path, mut status) = (c.path(folder, name, last(flags), Use::Read)?, libc::stat::zeroed());
-    host!(c, SYS_newfstatat, folder, path, output(&mut status), flags).and(Ok(status))
+    c.host(sys::newfstatat(folder, &path, &mut status, flags)).and(Ok(status))
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the hosts' fields differ in width")]
@@ -127,19 +135,19 @@ const EXTENDED_FIELDS: &[usize] = &[
 fn extended(c: &Call, folder: i32, name: u32, flags: i32, mask: u32, buffer: u32) -> Result {
     let mut status = [0u8; 256];
     let path = if name == 0 && flags & AT_EMPTY_PATH != 0 {
-        HostPath(Some(c"".into()))
+        Some(c"".into())
     } else {
         c.path(folder, name, last(flags), Use::Read)?
     };
-    host!(c, SYS_statx, folder, path, flags, mask, output(&mut status))?;
+    c.host(sys::statx(folder, &path, flags, mask, &mut status))?;
     swap_fields(&mut status, EXTENDED_FIELDS);
     c.memory.write_bytes(buffer, &status).and(Ok(0))
 }
 
 /// The host's `struct statfs` is fifteen 64-bit fields, of which the eighth is two halves.
-fn volume(call: impl FnOnce(Word) -> Result) -> Result<Statfs64> {
+fn volume(call: impl FnOnce(&mut [u64; 15]) -> Result) -> Result<Statfs64> {
     let mut fields = [0u64; 15];
-    call(output(&mut fields))?;
+    call(&mut fields)?;
     let [f_type, f_bsize, .., id, f_namelen, f_frsize, f_flags, _, _, _, _] =
         fields.map(|field| field as u32);
     let [_, _, f_blocks, f_bfree, f_bavail, f_files, f_ffree, whole_id, ..] = fields;
@@ -189,6 +197,11 @@ fn microsecond_times(c: &Call, address: u32) -> Result<Times> {
     Ok(exact_times(c, Narrow, address)?.map(|both| both.map(scale)))
 }
 
-fn set_times(c: &Call, folder: i32, path: &HostPath, mut times: Times, flags: u32) -> Result {
-    host!(c, SYS_utimensat, folder, *path, optional(&mut times), flags)
+fn set_times(c: &Call, folder: i32, path: &HostPath, times: Times, flags: u32) -> Result {
+    c.host(sys::utimensat(folder, path, times.as_ref(), flags))
+}
+
+fn utime(c: &Call, path: HostPath, times: u32) -> Result {
+    let times = c.memory.read_optional::<[i32; 2]>(times)?;
+    set_times(c, AT_FDCWD, &path, times.map(|both| both.map(|seconds| [seconds.into(), 0])), 0)
 }

@@ -4,14 +4,19 @@ use std::ffi::CString;
 
 use super::Call;
 use crate::errno::Result;
-use crate::host::{ToWord, Word, input};
-use crate::memory::Loan;
+use crate::memory::{GuestBuffer, GuestString};
 use crate::sysroot::{Last, Use};
 
-/// Declares a group of calls, each as `NUMBER name(argument: kind, ...)` and then either `= SYS_host;`, for
-/// one that the host takes as it is, or `=> expression;`. A kind is a method of [`Arguments`].
+/// Declares a group of calls, each as `NUMBER name(argument: kind, ...)`, where a kind is a method of
+/// [`Arguments`]. What follows says how the call is made:
+///
+/// - `= function;` passes the arguments to that function of [`sys`](crate::host::sys);
+/// - `=> expression;` gives the result;
+/// - a bare `;` passes the [`Call`] and the arguments to the module's function of the same name.
 macro_rules! calls {
-    ($call:ident; $($number:literal $name:ident ($($argument:ident: $kind:ident),*) $(= $host:ident)? $(=> $body:expr)?;)*) => {
+    ($call:ident; $(
+        $number:literal $name:ident ($($argument:ident: $kind:ident),*) $(= $host:ident)? $(=> $body:expr)?;
+    )*) => {
         pub const GROUP: super::table::Group = super::table::Group { make, signature };
 
         #[allow(unused_mut, unused_variables, clippy::redundant_closure_call, reason = "the rows differ")]
@@ -20,7 +25,7 @@ macro_rules! calls {
                 $($number => (|| {
                     let mut arguments = super::table::Arguments::new($call);
                     $(let $argument = arguments.$kind()?;)*
-                    super::table::calls!(@body $call [$($argument)*] $(= $host)? $(=> $body)?)
+                    super::table::calls!(@body $call $name [$($argument)*] $(= $host)? $(=> $body)?)
                 })(),)*
                 _ => return None,
             })
@@ -33,22 +38,14 @@ macro_rules! calls {
             })
         }
     };
-    (@body $call:ident [$($argument:ident)*] = $host:ident) => { super::table::host!($call, $host $(, $argument)*) };
-    (@body $call:ident [$($argument:ident)*] => $body:expr) => { $body };
-}
-
-/// Makes a host call that a signal can interrupt, and gives its result to the guest. Like
-/// [`sys`](crate::host::sys), it holds an `unsafe` block, whose condition each use must meet.
-macro_rules! host {
-    ($call:expr, $number:ident $(, $argument:expr)* $(,)?) => {
-        match &[$($crate::host::ToWord::word(&$argument)),*] {
-            // SAFETY: the use names one call, beside the arguments that it takes.
-            arguments => unsafe { $call.host(libc::$number, arguments) }.map(|value| value as u32),
-        }
+    (@body $call:ident $name:ident [$($argument:ident)*] = $host:ident) => {
+        $call.host($crate::host::sys::$host($(super::table::ForHost::for_host(&$argument)),*))
     };
+    (@body $call:ident $name:ident [$($argument:ident)*] => $body:expr) => { $body };
+    (@body $call:ident $name:ident [$($argument:ident)*]) => { $name($call $(, $argument)*) };
 }
 
-pub(super) use {calls, host};
+pub(super) use calls;
 
 pub struct Group {
     pub make: fn(&mut Call) -> Option<Result>,
@@ -57,13 +54,32 @@ pub struct Group {
 }
 
 /// A path on the host, or null.
-pub struct HostPath(pub Option<CString>);
+pub type HostPath = Option<CString>;
 
-impl ToWord for HostPath {
-    fn word(&self) -> Word {
-        self.0.as_deref().map_or(0, input)
-    }
+/// How an argument goes to the host as it is: a number by value, and anything else by reference.
+pub trait ForHost<'a> {
+    type Passed;
+    fn for_host(&'a self) -> Self::Passed;
 }
+
+macro_rules! for_host {
+    (by value: $($number:ty),*; by reference: $($other:ty),*) => {
+        $(impl ForHost<'_> for $number {
+            type Passed = Self;
+            fn for_host(&self) -> Self {
+                *self
+            }
+        })*
+        $(impl<'a> ForHost<'a> for $other {
+            type Passed = &'a Self;
+            fn for_host(&self) -> &Self {
+                self
+            }
+        })*
+    };
+}
+
+for_host!(by value: i32, u32, i64; by reference: HostPath, GuestBuffer<'static>, GuestString<'static>);
 
 pub struct Arguments<'a> {
     call: &'a Call<'a>,
@@ -111,18 +127,18 @@ impl<'a> Arguments<'a> {
         self.uint()
     }
 
-    /// The address of bytes that mean the same to the host, for it to read. The next argument is their count.
-    pub fn source(&mut self) -> Result<Loan<'static>> {
-        self.uint().map(|address| self.call.source(address, self.call.words[self.next]))
+    /// Two registers: the address and the length of bytes that mean the same to the host, for it to read.
+    pub fn source(&mut self) -> Result<GuestBuffer<'static>> {
+        Ok(self.call.source(self.uint()?, self.uint()?))
     }
 
-    /// The same, for it to write.
-    pub fn sink(&mut self) -> Result<Loan<'static>> {
-        self.uint().map(|address| self.call.sink(address, self.call.words[self.next]))
+    /// The same, for the host to write.
+    pub fn sink(&mut self) -> Result<GuestBuffer<'static>> {
+        Ok(self.call.sink(self.uint()?, self.uint()?))
     }
 
     /// The address of a string, for the host to read.
-    pub fn text(&mut self) -> Result<Loan<'static>> {
+    pub fn text(&mut self) -> Result<GuestString<'static>> {
         self.uint().map(|address| self.call.memory.lend_text(address))
     }
 

@@ -1,74 +1,63 @@
 //! Clocks, sleeps and timers, with 32-bit and 64-bit seconds.
-#![allow(unsafe_code)]
+
+use std::time::Duration;
 
 use Width::{Narrow, Wide};
 use libc::{CLOCK_MONOTONIC, CLOCK_REALTIME};
 
 use super::Call;
 use super::files::narrow;
-use super::table::{calls, host};
+use super::table::calls;
 use crate::abi::SignalEvent;
 use crate::errno::{EINTR, EINVAL, RESTART, Result};
-use crate::host::{self, Word, input, optional, output, sys};
+use crate::host::{self, HostEvent, Time, sys};
 use crate::memory::Memory;
 
 calls! { c;
-    13 time(result: addr) => {
-        let seconds = host::now(CLOCK_REALTIME)?[0] as u32;
-        c.memory.write_optional(result, seconds).and(Ok(seconds))
-    };
-    27 alarm(seconds: uint) => {
-        let mut old = [[0i64; 2]; 2];
-        host!(c, SYS_setitimer, libc::ITIMER_REAL, input(&[[0; 2], [i64::from(seconds), 0]]), output(&mut old))?;
-        let [left, micros] = old[1];
-        Ok(left as u32 + u32::from(micros >= 500_000 || left == 0 && micros > 0))
-    };
-    43 times(result: addr) => {
-        let mut times = [0i64; 4];
-        let now = host!(c, SYS_times, output(&mut times))?;
-        c.memory.write_optional(result, times.map(|ticks| ticks as i32)).and(Ok(now))
-    };
-    78 gettimeofday(result: addr, zone: addr) => {
-        let [seconds, nanos] = host::now(CLOCK_REALTIME)?;
-        c.memory.write_optional(result, [seconds as i32, (nanos / 1000) as i32])?;
-        c.memory.write_optional(zone, [0i32; 2])
-    };
+    13 time(result: addr);
+    27 alarm(seconds: uint);
+    43 times(result: addr);
+    78 gettimeofday(result: addr, zone: addr);
     104 setitimer(which: int, new: addr, old: addr) =>
-        set_timer(c, Narrow, new, old, |new, old| host!(c, SYS_setitimer, which, new, old));
-    105 getitimer(which: int, result: addr) => get_timer(c, Narrow, result, |times| host!(c, SYS_getitimer, which, times));
+        set_timer(c, Narrow, new, old, |new, old| c.host(sys::setitimer(which, new, old)));
+    105 getitimer(which: int, result: addr) =>
+        get_timer(c, Narrow, result, |times| c.host(sys::getitimer(which, times)));
     162 nanosleep(time: addr, left: addr) => sleep(c, Narrow, CLOCK_MONOTONIC, 0, time, left);
-    254 timer_create(clock: int, event: addr, result: addr) => {
-        let (mut event, mut id) = (c.memory.read_optional(event)?.map(host_event), 0i32);
-        host!(c, SYS_timer_create, clock, optional(&mut event), output(&mut id))?;
-        c.memory.write(result, id).inspect_err(|_| _ = sys!(SYS_timer_delete, id))
-    };
+    254 timer_create(clock: int, event: addr, result: addr);
     255 timer_settime(id: int, flags: hex, new: addr, old: addr) =>
-        set_timer(c, Narrow, new, old, |new, old| host!(c, SYS_timer_settime, own(c, id)?, flags, new, old));
-    256 timer_gettime(id: int, result: addr) => get_timer(c, Narrow, result, |to| host!(c, SYS_timer_gettime, own(c, id)?, to));
-    257 timer_getoverrun(id: int) => host!(c, SYS_timer_getoverrun, own(c, id)?);
-    258 timer_delete(id: int) => host!(c, SYS_timer_delete, own(c, id)?);
-    259 clock_settime(clock: int, time: addr) => host!(c, SYS_clock_settime, clock, input(&Narrow.read(c.memory, time)?));
+        set_timer(c, Narrow, new, old, |new, old| c.host(sys::timer_settime(own(c, id)?, flags, new, old)));
+    256 timer_gettime(id: int, result: addr) =>
+        get_timer(c, Narrow, result, |to| c.host(sys::timer_gettime(own(c, id)?, to)));
+    257 timer_getoverrun(id: int) => c.host(sys::timer_getoverrun(own(c, id)?));
+    258 timer_delete(id: int) => c.host(sys::timer_delete(own(c, id)?));
+    259 clock_settime(clock: int, time: addr) =>
+        c.host(sys::clock_settime(clock, &Narrow.read(c.memory, time)?));
     260 clock_gettime(clock: int, result: addr) => Narrow.write(c.memory, result, host::now(clock)?);
-    261 clock_getres(clock: int, result: addr) => ask(c, Narrow, result, |to| host!(c, SYS_clock_getres, clock, to));
-    262 clock_nanosleep(clock: int, flags: hex, time: addr, left: addr) => sleep(c, Narrow, clock, flags, time, left);
-    318 timerfd_create(clock: int, flags: hex) => host!(c, SYS_timerfd_create, clock, flags);
+    261 clock_getres(clock: int, result: addr) =>
+        ask(c, Narrow, result, |to| c.host(sys::clock_getres(clock, to)));
+    262 clock_nanosleep(clock: int, flags: hex, time: addr, left: addr) =>
+        sleep(c, Narrow, clock, flags, time, left);
+    318 timerfd_create(clock: int, flags: hex) = timerfd_create;
     321 timerfd_settime(fd: int, flags: hex, new: addr, old: addr) =>
-        set_timer(c, Narrow, new, old, |new, old| host!(c, SYS_timerfd_settime, fd, flags, new, old));
-    322 timerfd_gettime(fd: int, result: addr) => get_timer(c, Narrow, result, |to| host!(c, SYS_timerfd_gettime, fd, to));
+        set_timer(c, Narrow, new, old, |new, old| c.host(sys::timerfd_settime(fd, flags, new, old)));
+    322 timerfd_gettime(fd: int, result: addr) =>
+        get_timer(c, Narrow, result, |to| c.host(sys::timerfd_gettime(fd, to)));
     403 clock_gettime64(clock: int, result: addr) => Wide.write(c.memory, result, host::now(clock)?);
-    404 clock_settime64(clock: int, time: addr) => host!(c, SYS_clock_settime, clock, input(&Wide.read(c.memory, time)?));
-    406 clock_getres_time64(clock: int, result: addr) => ask(c, Wide, result, |to| host!(c, SYS_clock_getres, clock, to));
-    407 clock_nanosleep_time64(clock: int, flags: hex, time: addr, left: addr) => sleep(c, Wide, clock, flags, time, left);
-    408 timer_gettime64(id: int, result: addr) => get_timer(c, Wide, result, |to| host!(c, SYS_timer_gettime, own(c, id)?, to));
+    404 clock_settime64(clock: int, time: addr) =>
+        c.host(sys::clock_settime(clock, &Wide.read(c.memory, time)?));
+    406 clock_getres_time64(clock: int, result: addr) =>
+        ask(c, Wide, result, |to| c.host(sys::clock_getres(clock, to)));
+    407 clock_nanosleep_time64(clock: int, flags: hex, time: addr, left: addr) =>
+        sleep(c, Wide, clock, flags, time, left);
+    408 timer_gettime64(id: int, result: addr) =>
+        get_timer(c, Wide, result, |to| c.host(sys::timer_gettime(own(c, id)?, to)));
     409 timer_settime64(id: int, flags: hex, new: addr, old: addr) =>
-        set_timer(c, Wide, new, old, |new, old| host!(c, SYS_timer_settime, own(c, id)?, flags, new, old));
-    410 timerfd_gettime64(fd: int, result: addr) => get_timer(c, Wide, result, |to| host!(c, SYS_timerfd_gettime, fd, to));
+        set_timer(c, Wide, new, old, |new, old| c.host(sys::timer_settime(own(c, id)?, flags, new, old)));
+    410 timerfd_gettime64(fd: int, result: addr) =>
+        get_timer(c, Wide, result, |to| c.host(sys::timerfd_gettime(fd, to)));
     411 timerfd_settime64(fd: int, flags: hex, new: addr, old: addr) =>
-        set_timer(c, Wide, new, old, |new, old| host!(c, SYS_timerfd_settime, fd, flags, new, old));
+        set_timer(c, Wide, new, old, |new, old| c.host(sys::timerfd_settime(fd, flags, new, old)));
 }
-
-/// The host's `timespec` or `timeval`: seconds and their fraction.
-pub type Time = [i64; 2];
 
 /// Whether the guest's seconds and fraction have 32 bits each or 64.
 #[derive(Clone, Copy)]
@@ -90,6 +79,17 @@ impl Width {
         (address != 0).then(|| self.read(memory, address)).transpose()
     }
 
+    /// Reads a `timespec` that may be null, and refuses one that is negative or not normalised.
+    pub fn read_duration(self, memory: &Memory, address: u32) -> Result<Option<Duration>> {
+        match self.read_optional(memory, address)? {
+            None => Ok(None),
+            Some([seconds @ 0..=i64::MAX, nanos @ 0..1_000_000_000]) => {
+                Ok(Some(Duration::new(seconds as u64, nanos as u32)))
+            }
+            Some(_) => Err(EINVAL),
+        }
+    }
+
     pub fn read_pair(self, memory: &Memory, address: u32) -> Result<[Time; 2]> {
         Ok([self.read(memory, address)?, self.read(memory, address + self as u32)?])
     }
@@ -106,8 +106,7 @@ impl Width {
     }
 }
 
-/// The host's `struct sigevent`.
-pub fn host_event(event: SignalEvent) -> [i32; 16] {
+pub fn host_event(event: SignalEvent) -> HostEvent {
     let mut host = [0; 16];
     host[..5].copy_from_slice(&[
         event.sigev_value as i32,
@@ -125,9 +124,9 @@ fn own(c: &Call, timer: i32) -> Result<i32> {
 }
 
 /// Makes a call that gives a time.
-pub fn ask(c: &Call, width: Width, result: u32, call: impl FnOnce(Word) -> Result) -> Result {
+pub fn ask(c: &Call, width: Width, result: u32, call: impl FnOnce(&mut Time) -> Result) -> Result {
     let mut time = [0; 2];
-    call(output(&mut time))?;
+    call(&mut time)?;
     if result == 0 { Ok(0) } else { width.write(c.memory, result, time) }
 }
 
@@ -135,7 +134,7 @@ fn sleep(c: &Call, width: Width, clock: i32, flags: u32, time: u32, left: u32) -
     let unfinished = c.thread.unfinished_sleep.take().filter(|(words, _)| *words == c.words);
     let time = unfinished.map_or_else(|| width.read(c.memory, time), |(_, rest)| Ok(rest))?;
     let mut rest = time;
-    let outcome = host!(c, SYS_clock_nanosleep, clock, flags, input(&time), output(&mut rest));
+    let outcome = c.host(sys::clock_nanosleep(clock, flags, &time, Some(&mut rest)));
     if matches!(outcome, Err(EINTR | RESTART)) && c.thread.signals.interruption_is_hidden() {
         c.thread.unfinished_sleep.set(Some((c.words, rest)));
     } else if outcome == Err(EINTR) && left != 0 && flags as i32 & libc::TIMER_ABSTIME == 0 {
@@ -144,15 +143,52 @@ fn sleep(c: &Call, width: Width, clock: i32, flags: u32, time: u32, left: u32) -
     outcome
 }
 
-fn get_timer(c: &Call, width: Width, result: u32, call: impl FnOnce(Word) -> Result) -> Result {
+fn get_timer(c: &Call, width: Width, result: u32, call: impl FnOnce(&mut [Time; 2]) -> Result) -> Result {
     let mut times = [[0; 2]; 2];
-    call(output(&mut times))?;
+    call(&mut times)?;
     width.write_pair(c.memory, result, times)
 }
 
-fn set_timer(c: &Call, width: Width, new: u32, old: u32, call: impl FnOnce(Word, Word) -> Result) -> Result {
-    let (mut times, mut before) =
-        ((new != 0).then(|| width.read_pair(c.memory, new)).transpose()?, [[0; 2]; 2]);
-    call(optional(&mut times), output(&mut before))?;
+fn set_timer(
+    c: &Call,
+    width: Width,
+    new: u32,
+    old: u32,
+    call: impl FnOnce(Option<&[Time; 2]>, &mut [Time; 2]) -> Result,
+) -> Result {
+    let times = (new != 0).then(|| width.read_pair(c.memory, new)).transpose()?;
+    let mut before = [[0; 2]; 2];
+    call(times.as_ref(), &mut before)?;
     if old == 0 { Ok(0) } else { width.write_pair(c.memory, old, before) }
+}
+
+fn time(c: &Call, result: u32) -> Result {
+    let seconds = host::now(CLOCK_REALTIME)?[0] as u32;
+    c.memory.write_optional(result, seconds).and(Ok(seconds))
+}
+
+/// Gives the old alarm's seconds, rounded to the nearest but never down to zero.
+fn alarm(c: &Call, seconds: u32) -> Result {
+    let mut old = [[0; 2]; 2];
+    c.host(sys::setitimer(libc::ITIMER_REAL, Some(&[[0; 2], [seconds.into(), 0]]), &mut old))?;
+    let [left, micros] = old[1];
+    Ok((left as u32).wrapping_add((micros >= 500_000 || left == 0 && micros > 0).into()))
+}
+
+fn times(c: &Call, result: u32) -> Result {
+    let mut times = [0; 4];
+    let now = c.host(sys::times(&mut times))?;
+    c.memory.write_optional(result, times.map(|ticks| ticks as i32)).and(Ok(now))
+}
+
+fn gettimeofday(c: &Call, result: u32, zone: u32) -> Result {
+    let [seconds, nanos] = host::now(CLOCK_REALTIME)?;
+    c.memory.write_optional(result, [seconds as i32, (nanos / 1000) as i32])?;
+    c.memory.write_optional(zone, [0i32; 2])
+}
+
+fn timer_create(c: &Call, clock: i32, event: u32, result: u32) -> Result {
+    let (event, mut id) = (c.memory.read_optional(event)?.map(host_event), 0);
+    c.host(sys::timer_create(clock, event.as_ref(), &mut id))?;
+    c.memory.write(result, id).inspect_err(|_| _ = sys::timer_delete(id).run())
 }

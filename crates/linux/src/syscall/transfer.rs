@@ -1,5 +1,4 @@
 //! Reading and writing, by any route. What comes from some descriptors needs the guest's byte order.
-#![allow(unsafe_code)]
 
 use std::cmp::min;
 
@@ -7,65 +6,96 @@ use longword::Permission;
 
 use super::Call;
 use super::files::{narrow, with_offset};
-use super::table::{calls, host};
+use super::table::calls;
 use crate::abi::IoVector;
 use crate::descriptors::{Content, Descriptor, SMALL_FILE_BYTES};
 use crate::errno::{EFBIG, EINVAL, EMSGSIZE, Result};
-use crate::host::{self, ToWord, Word, input, optional, output, sys};
+use crate::host::{self, IoVec, sys};
 use crate::memory::buffer;
 use crate::netlink;
 use crate::wire::swap_fields;
 
 calls! { c;
-    3 read(fd: int, address: addr, count: uint) => match c.content(fd)? {
-        Content::Bytes => host!(c, SYS_read, fd, c.sink(address, count), count),
-        _ => c.receive(fd, Buffers::one(address, count), |vectors, count| host!(c, SYS_readv, fd, vectors, count)),
-    };
-    4 write(fd: int, address: addr, count: uint) => match c.content(fd)? {
-        Content::Bytes => host!(c, SYS_write, fd, c.source(address, count), c.fitting(fd, None, count)?),
-        _ => c.send(fd, Buffers::one(address, count), None, |vectors, count| host!(c, SYS_writev, fd, vectors, count)),
-    };
+    3 read(fd: int, address: addr, count: uint);
+    4 write(fd: int, address: addr, count: uint);
     145 readv(fd: int, vectors: addr, count: uint) =>
-        c.receive(fd, c.buffers(vectors, count)?, |vectors, count| host!(c, SYS_readv, fd, vectors, count));
+        c.receive(fd, c.buffers(vectors, count)?, |vectors| c.host(sys::readv(fd, vectors)));
     146 writev(fd: int, vectors: addr, count: uint) =>
-        c.send(fd, c.buffers(vectors, count)?, None, |vectors, count| host!(c, SYS_writev, fd, vectors, count));
-    180 pread64(fd: int, address: sink, count: uint, offset: wide) = SYS_pread64;
-    181 pwrite64(fd: int, address: source, count: uint, offset: wide) =>
-        host!(c, SYS_pwrite64, fd, address, c.fitting(fd, Some(offset), count)?, offset);
-    187 sendfile(to: int, from: int, offset: addr, count: uint) => {
-        let mut position = c.memory.read_optional::<i32>(offset)?.map(i64::from);
-        let sent = host!(c, SYS_sendfile, to, from, optional(&mut position), c.copying(from, to, 0, count)?)?;
-        c.memory.write_optional(offset, narrow::<_, i32>(position.unwrap_or(0))?).and(Ok(sent))
-    };
+        c.send(fd, c.buffers(vectors, count)?, None, |vectors| c.host(sys::writev(fd, vectors)));
+    180 pread64(fd: int, buffer: sink, offset: wide) = pread64;
+    181 pwrite64(fd: int, address: addr, count: uint, offset: wide) =>
+        c.host(sys::pwrite64(fd, &c.source(address, c.fitting(fd, Some(offset), count)?), offset));
+    187 sendfile(to: int, from: int, offset: addr, count: uint);
     236 sendfile64(to: int, from: int, offset: addr, count: uint) =>
-        with_offset(c, offset, |offset| host!(c, SYS_sendfile, to, from, offset, c.copying(from, to, 0, count)?));
-    306 splice(from: int, start: addr, to: int, end: addr, count: uint, flags: hex) => {
-        let count = c.copying(from, to, end, count)?;
-        with_offset(c, start, |start| with_offset(c, end, |end| host!(c, SYS_splice, from, start, to, end, count, flags)))
-    };
-    308 tee(from: int, to: int, count: uint, flags: hex) = SYS_tee;
-    309 vmsplice(fd: int, vectors: addr, count: uint, flags: hex) => {
-        let is_reading = sys!(SYS_fcntl, fd, libc::F_GETFL)? as i32 & libc::O_ACCMODE == libc::O_RDONLY;
-        let needed = if is_reading { Permission::ReadWrite } else { Permission::Read };
-        c.buffers(vectors, count)?.lend(c, needed, |vectors, count| host!(c, SYS_vmsplice, fd, vectors, count, flags))
-    };
-    329 preadv(fd: int, vectors: addr, count: uint, low: uint, high: uint) =>
-        c.receive(fd, c.buffers(vectors, count)?, |vectors, count| host!(c, SYS_preadv, fd, vectors, count, join(low, high)));
-    330 pwritev(fd: int, vectors: addr, count: uint, low: uint, high: uint) => {
-        let offset = join(low, high);
-        c.send(fd, c.buffers(vectors, count)?, Some(offset), |vectors, count| host!(c, SYS_pwritev, fd, vectors, count, offset))
-    };
-    376 copy_file_range(from: int, start: addr, to: int, end: addr, count: uint, flags: hex) => {
-        let count = c.copying(from, to, end, count)?;
-        with_offset(c, start, |start| with_offset(c, end, |end| host!(c, SYS_copy_file_range, from, start, to, end, count, flags)))
-    };
-    377 preadv2(fd: int, vectors: addr, count: uint, low: uint, high: uint, flags: hex) =>
-        c.receive(fd, c.buffers(vectors, count)?, |vectors, count| host!(c, SYS_preadv2, fd, vectors, count, join(low, high), 0, flags));
-    378 pwritev2(fd: int, vectors: addr, count: uint, low: uint, high: uint, flags: hex) => {
-        let offset = join(low, high);
-        let write = |vectors: Word, count: Word| host!(c, SYS_pwritev2, fd, vectors, count, offset, 0, flags);
-        c.send(fd, c.buffers(vectors, count)?, (offset != -1).then_some(offset), write)
-    };
+        with_offset(c, offset, |offset| c.host(sys::sendfile(to, from, offset, c.copying(from, to, 0, count)?)));
+    306 splice(from: int, start: addr, to: int, end: addr, count: uint, flags: hex);
+    308 tee(from: int, to: int, count: uint, flags: hex) = tee;
+    309 vmsplice(fd: int, vectors: addr, count: uint, flags: hex);
+    329 preadv(fd: int, vectors: addr, count: uint, low: uint, high: uint);
+    330 pwritev(fd: int, vectors: addr, count: uint, low: uint, high: uint);
+    376 copy_file_range(from: int, start: addr, to: int, end: addr, count: uint, flags: hex);
+    377 preadv2(fd: int, vectors: addr, count: uint, low: uint, high: uint, flags: hex);
+    378 pwritev2(fd: int, vectors: addr, count: uint, low: uint, high: uint, flags: hex);
+}
+
+fn read(c: &Call, fd: i32, address: u32, count: u32) -> Result {
+    match c.content(fd)? {
+        Content::Bytes => c.host(sys::read(fd, &c.sink(address, count))),
+        _ => c.receive(fd, Buffers::one(address, count), |vectors| c.host(sys::readv(fd, vectors))),
+    }
+}
+
+fn write(c: &Call, fd: i32, address: u32, count: u32) -> Result {
+    match c.content(fd)? {
+        Content::Bytes => c.host(sys::write(fd, &c.source(address, c.fitting(fd, None, count)?))),
+        _ => c.send(fd, Buffers::one(address, count), None, |vectors| c.host(sys::writev(fd, vectors))),
+    }
+}
+
+fn preadv(c: &Call, fd: i32, vectors: u32, count: u32, low: u32, high: u32) -> Result {
+    c.receive(fd, c.buffers(vectors, count)?, |vectors| c.host(sys::preadv(fd, vectors, join(low, high))))
+}
+
+fn pwritev(c: &Call, fd: i32, vectors: u32, count: u32, low: u32, high: u32) -> Result {
+    let (buffers, offset) = (c.buffers(vectors, count)?, join(low, high));
+    c.send(fd, buffers, Some(offset), |vectors| c.host(sys::pwritev(fd, vectors, offset)))
+}
+
+fn preadv2(c: &Call, fd: i32, vectors: u32, count: u32, low: u32, high: u32, flags: u32) -> Result {
+    let (buffers, offset) = (c.buffers(vectors, count)?, join(low, high));
+    c.receive(fd, buffers, |vectors| c.host(sys::preadv2(fd, vectors, offset, 0, flags)))
+}
+
+/// An offset of -1 means the descriptor's own.
+fn pwritev2(c: &Call, fd: i32, vectors: u32, count: u32, low: u32, high: u32, flags: u32) -> Result {
+    let (buffers, offset) = (c.buffers(vectors, count)?, join(low, high));
+    let write = |vectors: &[IoVec]| c.host(sys::pwritev2(fd, vectors, offset, 0, flags));
+    c.send(fd, buffers, (offset != -1).then_some(offset), write)
+}
+
+fn sendfile(c: &Call, to: i32, from: i32, offset: u32, count: u32) -> Result {
+    let mut position = c.memory.read_optional::<i32>(offset)?.map(i64::from);
+    let sent = c.host(sys::sendfile(to, from, position.as_mut(), c.copying(from, to, 0, count)?))?;
+    c.memory.write_optional(offset, narrow::<_, i32>(position.unwrap_or(0))?).and(Ok(sent))
+}
+
+fn splice(c: &Call, from: i32, start: u32, to: i32, end: u32, count: u32, flags: u32) -> Result {
+    let count = c.copying(from, to, end, count)?;
+    with_offset(c, start, |start| {
+        with_offset(c, end, |end| c.host(sys::splice(from, start, to, end, count, flags)))
+    })
+}
+
+fn copy_file_range(c: &Call, from: i32, start: u32, to: i32, end: u32, count: u32, flags: u32) -> Result {
+    let count = c.copying(from, to, end, count)?;
+    with_offset(c, start, |start| {
+        with_offset(c, end, |end| c.host(sys::copy_file_range(from, start, to, end, count, flags)))
+    })
+}
+
+fn vmsplice(c: &Call, fd: i32, vectors: u32, count: u32, flags: u32) -> Result {
+    let needed = if host::is_read_only(fd)? { Permission::ReadWrite } else { Permission::Read };
+    c.buffers(vectors, count)?.lend(c, needed, |vectors| c.host(sys::vmsplice(fd, vectors, flags)))
 }
 
 /// The most that is translated at once.
@@ -89,13 +119,13 @@ impl Buffers {
         self.0.iter().map(|vector| vector.iov_len as usize).sum()
     }
 
-    /// Gives `call` the host's address and count of an array of `struct iovec`.
-    fn lend(&self, c: &Call, needed: Permission, call: impl FnOnce(Word, Word) -> Result) -> Result {
+    /// Gives `call` the buffers as the host takes them.
+    fn lend(&self, c: &Call, needed: Permission, call: impl FnOnce(&[IoVec]) -> Result) -> Result {
+        if self.0.iter().any(|vector| vector.iov_len.cast_signed() < 0) {
+            return Err(EINVAL);
+        }
         let loans = c.memory.lend_all(self.0.iter().map(|vector| (vector.iov_base, vector.iov_len)), needed);
-        // A negative length stays one, for the host to refuse.
-        let lengths = self.0.iter().map(|vector| vector.iov_len.cast_signed() as Word);
-        let vectors: Vec<_> = loans.iter().zip(lengths).map(|(loan, length)| [loan.word(), length]).collect();
-        call(input(&*vectors), vectors.len())
+        call(&loans.iter().map(IoVec::new).collect::<Vec<_>>())
     }
 
     fn truncate(&mut self, mut length: u32) {
@@ -118,7 +148,7 @@ fn events_for_guest(fd: i32, mut bytes: &mut [u8]) {
     if bytes.len() == 8 {
         return bytes.reverse();
     }
-    let is_inotify = sys!(SYS_ioctl, fd, libc::FIONREAD, output(&mut 0i32)).is_ok();
+    let is_inotify = sys::bytes_to_read(fd, &mut 0).run().is_ok();
     while let Some(&name_length) = bytes.get(12..).and_then(<[u8]>::first_chunk) {
         let (fields, size) = match is_inotify {
             true => (&[4; 4][..], 16 + u32::from_ne_bytes(name_length) as usize),
@@ -149,20 +179,15 @@ impl Call<'_> {
         self.memory.read_all(address, count).map(Buffers)
     }
 
-    /// Has `read` fill the buffers. It gets the host's address and count of an array of `struct iovec`.
-    pub(super) fn receive(
-        &self,
-        fd: i32,
-        buffers: Buffers,
-        read: impl FnOnce(Word, Word) -> Result,
-    ) -> Result {
+    /// Has `read` fill the buffers.
+    pub(super) fn receive(&self, fd: i32, buffers: Buffers, read: impl FnOnce(&[IoVec]) -> Result) -> Result {
         let content = self.content(fd)?;
         if content == Content::Bytes {
             return buffers.lend(self, Permission::ReadWrite, read);
         }
         let mut bytes = buffer(buffers.length().min(MAX_RECORD_BYTES))?;
-        let vector = [output(&mut *bytes), bytes.len()];
-        let length = self.thread.signals.exposing_faults(|| read(input(&vector), 1))?;
+
+        let length = self.thread.signals.exposing_faults(|| read(&[IoVec::new(&mut bytes[..])]))?;
         bytes.truncate(length as usize);
         match content {
             Content::Netlink => netlink::for_guest(&mut bytes),
@@ -177,7 +202,7 @@ impl Call<'_> {
         fd: i32,
         mut buffers: Buffers,
         offset: Option<i64>,
-        write: impl FnOnce(Word, Word) -> Result,
+        write: impl FnOnce(&[IoVec]) -> Result,
     ) -> Result {
         let content = self.content(fd)?;
         if content == Content::Bytes {
@@ -197,8 +222,7 @@ impl Call<'_> {
         } else {
             parts.iter_mut().for_each(|count| swap_fields(count, &[8]));
         }
-        let vectors: Vec<_> = parts.iter().map(|part| [input(&**part), part.len()]).collect();
-        write(input(&*vectors), vectors.len())
+        write(&parts.iter_mut().map(|part| IoVec::new(&mut part[..])).collect::<Vec<_>>())
     }
 
     /// How much of a write fits. The host opens every file as if with `O_LARGEFILE`.
@@ -210,11 +234,9 @@ impl Call<'_> {
         };
         if offset.is_some() || room < count {
             let position = match offset {
-                _ if sys!(SYS_fcntl, fd, libc::F_GETFL)? as i32 & libc::O_APPEND != 0 => {
-                    host::status(fd)?.st_size
-                }
+                _ if host::open_flags(fd)? & libc::O_APPEND != 0 => host::status(fd)?.st_size,
                 Some(offset) => offset,
-                None => sys!(SYS_lseek, fd, 0, libc::SEEK_CUR).unwrap_or(0) as i64,
+                None => sys::lseek(fd, 0, libc::SEEK_CUR).run().unwrap_or(0) as i64,
             };
             room =
                 i64::from(SMALL_FILE_BYTES).saturating_sub(position).clamp(0, SMALL_FILE_BYTES.into()) as u32;

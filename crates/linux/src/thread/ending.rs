@@ -1,5 +1,4 @@
 //! The end of a thread, and of its process.
-#![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,7 +6,7 @@ use longword::Cpu;
 
 use super::{CURRENT, Thread};
 use crate::gdb::{Debuggee, End};
-use crate::host::{self, sys};
+use crate::host;
 use crate::sync::lock;
 use crate::turn::release_locks;
 use crate::{crash, signal};
@@ -34,7 +33,7 @@ impl Thread {
     pub fn wake_joiner(&self) {
         let (memory, address) = (&self.process.memory, self.clear_id_at.take());
         if address != 0 && memory.write(address, 0u32).is_ok() {
-            _ = sys!(SYS_futex, memory.futex_word(address), libc::FUTEX_WAKE, 1);
+            _ = host::futex_wake(memory.futex_word(address), 0, 1);
         }
     }
 

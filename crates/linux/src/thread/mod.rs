@@ -14,7 +14,7 @@ use longword_debug::Registers;
 
 use crate::abi::{SYSTEM_CALL, SignalInfo};
 use crate::gdb::Debuggee;
-use crate::host::Word;
+use crate::host::StringList;
 use crate::process::Process;
 use crate::signal::{self, Actions, Signals};
 use crate::sync::lock;
@@ -29,16 +29,15 @@ pub struct Attempt {
     pub folder: i32,
     pub path: CString,
     pub flags: i32,
-    /// The host's addresses of the command line and of the environment.
-    pub lists: [Word; 2],
+    /// The command line and the environment.
+    pub lists: Arc<[StringList; 2]>,
 }
 
 /// An `execve` under way. The thread keeps it, so that the parent of a `vfork` can free it.
 #[derive(Default)]
 pub struct Execution {
     pub attempts: Vec<Attempt>,
-    /// Strings, and the list of their addresses.
-    pub lists: Vec<(Vec<CString>, Vec<Word>)>,
+
     /// Whether the program is for m68k.
     pub is_guest: bool,
     /// The program, if we have opened it for the next run of this command.
@@ -149,19 +148,22 @@ impl Thread {
     }
 
     /// Makes this the host thread's guest thread, as it must be again after the child of a `vfork` has used it.
-    pub fn make_current(&self) {
+    ///
+    /// # Safety
+    /// [`Self::run`] is under way for this thread, on the calling host thread.
+    #[allow(unsafe_code)]
+    pub unsafe fn make_current(&self) {
         CURRENT.set(self);
-        // SAFETY: `run` undoes this before the thread can move.
-        #[allow(unsafe_code)]
-        unsafe {
-            signal::listen(&self.signals, &self.turn, &self.process.memory)
-        };
+        // SAFETY: `run` borrows the thread, and stops listening before it returns.
+        unsafe { signal::listen(&self.signals, &self.turn, &self.process.memory) };
     }
 
     /// Runs until the thread ends, and gives its status. The host's signals are blocked before and after.
     /// `system_call` makes each call that is not made from within the engine.
+    #[allow(unsafe_code)]
     pub fn run(&self, system_call: fn(&Self)) -> u32 {
-        self.make_current();
+        // SAFETY: this is `run`.
+        unsafe { self.make_current() };
         self.turn.begin();
         let status = loop {
             if let Some(status) = self.exit_status.get() {

@@ -1,12 +1,11 @@
 //! The lock whose holder may run guest code. All zeros is a free one, so it can lie in shared memory.
-#![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use super::task::{Condition, Task};
-use crate::host::{input, sys};
+use crate::host::{self, sys};
 use crate::nudge::Nudge;
 
 /// How long a waiter lets the holder run.
@@ -77,7 +76,7 @@ impl Baton {
                     continue;
                 }
                 if previous != Some(seen) && !left.is_zero() && self.absence_is_brief.load(SeqCst) {
-                    _ = sys!(SYS_nanosleep, input(&timeout(GRACE)), 0);
+                    _ = sys::clock_nanosleep(libc::CLOCK_MONOTONIC, 0, &timeout(GRACE), None).run();
                     continue;
                 }
             } else {
@@ -122,7 +121,7 @@ impl Baton {
             _ = self.holder.compare_exchange(task.0, 0, SeqCst, SeqCst);
             self.releases.fetch_add(1, SeqCst);
             if self.has_sleeper.load(SeqCst) && self.has_sleeper.swap(false, SeqCst) {
-                let woken = sys!(SYS_futex, input(&self.releases), libc::FUTEX_WAKE, 1);
+                let woken = host::futex_wake(self.releases.as_ptr().expose_provenance(), 0, 1);
                 if absence == Absence::Yield && woken == Ok(1) && self.holder.load(SeqCst) == 0 {
                     self.is_overdue.store(true, SeqCst);
                 }
@@ -132,7 +131,8 @@ impl Baton {
 
     fn sleep(&self, releases: u32, time: Duration) {
         self.has_sleeper.store(true, SeqCst);
-        _ = sys!(SYS_futex, input(&self.releases), libc::FUTEX_WAIT, releases, input(&timeout(time)));
+        let word = self.releases.as_ptr().expose_provenance();
+        _ = sys::futex_wait(word, libc::FUTEX_WAIT, releases, Some(&timeout(time)), 0, 0).run();
     }
 }
 

@@ -3,7 +3,6 @@
 //! The host cannot do this for us, since the locks are big-endian. A thread that ends in order releases its
 //! own. For one that is killed, each thread enters a claim in the shared table for the locks that it holds in
 //! shared memory, and whoever has the next turn releases those of the dead.
-#![allow(unsafe_code)]
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -12,7 +11,7 @@ use libc::{FUTEX_OWNER_DIED, FUTEX_TID_MASK, FUTEX_WAITERS};
 
 use super::table::{Claim, Table};
 use super::task::{Condition, Task};
-use crate::host::{input, sys};
+use crate::host;
 use crate::memory::{Memory, Object};
 
 /// Linux follows a robust list no further than this.
@@ -39,7 +38,7 @@ fn orphan(word: &AtomicU32, thread: u32) -> bool {
     let marked =
         |old: u32| (old & FUTEX_TID_MASK == thread).then_some(old & FUTEX_WAITERS | FUTEX_OWNER_DIED);
     let was_held = word.fetch_update(SeqCst, SeqCst, |old| marked(u32::from_be(old)).map(u32::to_be)).is_ok();
-    _ = sys!(SYS_futex, input(word), libc::FUTEX_WAKE, i32::MAX);
+    _ = host::futex_wake(word.as_ptr().expose_provenance(), 0, i32::MAX as u32);
     was_held
 }
 

@@ -1,5 +1,4 @@
 //! A thread's turns among the processes with which its own shares memory.
-#![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -104,6 +103,6 @@ impl Sharing {
     }
 
     fn stop_timer(&mut self) {
-        self.timer.take().inspect(|&timer| _ = sys!(SYS_timer_delete, timer));
+        self.timer.take().inspect(|&timer| _ = sys::timer_delete(timer).run());
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::baton::Baton;
 use crate::errno::Result;
-use crate::host::{Plain, Word, output, sys};
+use crate::host::{self, Word, sys};
 use crate::memory::Object;
 
 /// The System V key for the user 0. A new layout of the table needs a new key.
@@ -43,8 +43,10 @@ pub struct Table {
     pub claims: [Claim; 4096],
 }
 
-fn at(address: Word) -> &'static Table {
-    // SAFETY: the mapping has a table's size and is never removed, and any bytes are a table of atomics.
+/// # Safety
+/// A writable mapping of a table's size starts at the address, and is never removed.
+unsafe fn at(address: Word) -> &'static Table {
+    // SAFETY: the caller vouches for the mapping, and any bytes are a table of atomics.
     unsafe { &*std::ptr::with_exposed_provenance(address) }
 }
 
@@ -57,8 +59,9 @@ impl Table {
         }
         let (protection, flags) =
             (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
-        let address = sys!(SYS_mmap, 0, size_of::<Self>(), protection, flags, -1, 0)?;
-        Ok(ANONYMOUS.get_or_init(|| at(address)))
+        let address = sys::mmap_anywhere(size_of::<Self>(), protection, flags, -1, 0).run()?;
+        // SAFETY: the mapping is new, and has that size.
+        Ok(ANONYMOUS.get_or_init(|| unsafe { at(address) }))
     }
 
     pub(super) fn of(object: Object) -> Option<&'static Self> {
@@ -73,12 +76,15 @@ impl Table {
 
     /// The user's segment, unless the host refuses it or someone else has made it.
     fn attach() -> Option<&'static Self> {
-        let user = sys!(SYS_geteuid).ok()? as u32;
-        let id = sys!(SYS_shmget, KEY.wrapping_add(user), size_of::<Self>(), libc::IPC_CREAT | 0o600).ok()?;
-        let mut status = libc::shmid_ds::zeroed();
-        sys!(SYS_shmctl, id, libc::IPC_STAT, output(&mut status)).ok()?;
-        let is_ours = status.shm_perm.cuid == user && status.shm_segsz == size_of::<Self>();
-        is_ours.then(|| sys!(SYS_shmat, id, 0, 0).ok().map(at)).flatten()
+        let user = sys::geteuid().run().ok()? as u32;
+        let id =
+            sys::shmget(KEY.wrapping_add(user), size_of::<Self>(), libc::IPC_CREAT | 0o600).run().ok()?;
+        let is_ours =
+            |status: &libc::shmid_ds| status.shm_perm.cuid == user && status.shm_segsz == size_of::<Self>();
+        host::segment_status(id as u32).ok().filter(is_ours)?;
+        let address = sys::shmat_anywhere(id as u32, 0).run().ok()?;
+        // SAFETY: the mapping is new, and has that size.
+        Some(unsafe { at(address) })
     }
 
     pub(super) fn slot(&self, object: Object) -> &Slot {

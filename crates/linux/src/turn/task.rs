@@ -1,12 +1,11 @@
 //! A thread of any process, and what can be learnt of it from outside.
-#![allow(unsafe_code)]
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::sync::OnceLock;
 
 use crate::errno::ESRCH;
-use crate::host::{self, input, output, sys};
+use crate::host::{self, sys};
 
 /// Linux's IDs have at most this many bits.
 const ID_BITS: u32 = 22;
@@ -79,13 +78,13 @@ impl Task {
     fn existence(self) -> Condition {
         // A process that has ended keeps its ID until it is waited for, and only its descriptor tells of that.
         let has_ended = |fd| {
-            let mut poll = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
-            let ready = sys!(SYS_ppoll, output(&mut poll), 1, input(&[0i64; 2]), 0, 0);
+            let mut fds = [libc::pollfd { fd, events: libc::POLLIN, revents: 0 }];
+            let ready = sys::ppoll(&mut fds, Some(&mut [0; 2]), None, 0).run();
             host::close(fd);
             ready == Ok(1)
         };
-        let is_gone = sys!(SYS_tgkill, self.process(), self.thread(), 0) == Err(ESRCH)
-            || sys!(SYS_pidfd_open, self.process(), 0).is_ok_and(|fd| has_ended(fd as i32));
+        let is_gone = sys::tgkill(self.process(), self.thread(), 0).run() == Err(ESRCH)
+            || sys::pidfd_open(self.process(), 0).run().is_ok_and(|fd| has_ended(fd as i32));
         if is_gone { Condition::Gone } else { Condition::Unknown }
     }
 }

@@ -1,5 +1,4 @@
 //! `madvise`. Advice that changes contents must spare the neighbours of its pages.
-#![allow(unsafe_code)]
 
 use std::ops::Range;
 
@@ -11,7 +10,6 @@ use longword::Permission;
 
 use super::each_page;
 use crate::errno::{EACCES, EFAULT, EINVAL, ENOMEM, Result};
-use crate::host::sys;
 use crate::memory::Memory;
 use crate::memory::areas::{Area, Areas, Kind};
 use crate::memory::host_page::Frame;
@@ -34,8 +32,7 @@ impl Memory {
     }
 
     fn advise_host(&self, pages: Range<u32>, advice: i32) -> Result<()> {
-        let (start, length) = self.span(&pages);
-        sys!(SYS_madvise, start, length, advice).map(drop)
+        self.pages_at(&pages).advise(advice).run().map(drop)
     }
 
     fn advise_area(&self, areas: &mut Areas, part: Range<u32>, area: Area, advice: i32) -> Result<()> {
@@ -53,8 +50,7 @@ impl Memory {
             MADV_FREE | libc::MADV_COLD | libc::MADV_PAGEOUT => self.advise_host(size.inner(&part), advice),
             MADV_REMOVE => {
                 self.advise_host(size.inner(&part), advice)?;
-                let zeroed =
-                    size.edges(&part).try_for_each(|edge| self.open(&edge).map(|()| self.zero(edge)));
+                let zeroed = size.edges(&part).try_for_each(|edge| self.zero(edge));
                 zeroed.and(self.settle(areas, part))
             }
             MADV_WIPEONFORK | MADV_KEEPONFORK => {
@@ -87,7 +83,7 @@ impl Memory {
                 Frame::Shared => Ok(()),
                 Frame::PrivateFile if piece.len() == size.0 as usize => Ok(()),
                 _ if area.file.is_some() => self.copy_from_file(areas, piece, area),
-                _ => self.open(&piece).map(|()| self.zero(piece)),
+                _ => self.zero(piece),
             });
         outcome.and(self.settle(areas, part))
     }

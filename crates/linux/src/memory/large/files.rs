@@ -4,11 +4,11 @@
 
 use std::ops::Range;
 
-use libc::{MAP_FIXED, MAP_PRIVATE, PROT_READ, PROT_WRITE};
+use libc::{MAP_PRIVATE, PROT_READ, PROT_WRITE};
 
 use super::{copy_page, each_page};
 use crate::errno::Result;
-use crate::host::{self, sys};
+use crate::host;
 use crate::memory::areas::{Area, Areas, Kind};
 use crate::memory::host_page::Frame;
 use crate::memory::map::host_protection;
@@ -33,9 +33,8 @@ impl Memory {
         else {
             return self.copy_from_file(areas, range, area);
         };
-        let (start, length) = self.span(&inner);
-        let flags = flags & !libc::MAP_TYPE | MAP_PRIVATE | MAP_FIXED;
-        sys!(SYS_mmap, start, length, host_protection(area.permission()), flags, fd, offset)?;
+        let flags = flags & !libc::MAP_TYPE | MAP_PRIVATE;
+        self.pages_at(&inner).map(host_protection(area.permission()), flags, fd, offset)?;
         areas.frames.set(size, inner, Frame::PrivateFile);
         size.edges(&range).try_for_each(|edge| self.copy_from_file(areas, edge, area))
     }
@@ -68,13 +67,13 @@ impl Memory {
         let mut copy = Staged::zeros(page.len(), PROT_READ | PROT_WRITE)?;
         self.open(&page)?;
         for address in each_page(page.clone()).filter(|address| !newcomer.contains(address)) {
-            // SAFETY: both are open.
-            if !unsafe { copy_page(self.host_address(address), copy.start + (address - page.start) as usize) }
-            {
+            let target = copy.start() + (address - page.start) as usize;
+            // SAFETY: both pages are writable, and neither holds a Rust value.
+            if !unsafe { copy_page(self.host_address(address), target) } {
                 self.mark_past_end(areas, address..address + PAGE);
             }
         }
-        copy.move_to(self.span(&page).0)?;
+        copy.move_to(self.pages_at(&page))?;
         areas.frames.set(self.host_page, page, Frame::Anonymous);
         Ok(())
     }

@@ -18,7 +18,7 @@ mod tests;
 
 use std::ops::Range;
 
-use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
+use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
 use longword::Permission;
 pub use place::Need;
 
@@ -27,7 +27,7 @@ use super::host_page::Frame;
 use super::map::host_protection;
 use super::{Memory, PAGE};
 use crate::errno::Result;
-use crate::host::{self, Word, sys};
+use crate::host::{self, Word};
 
 fn each_page(range: Range<u32>) -> impl Iterator<Item = u32> {
     range.step_by(PAGE as usize)
@@ -60,40 +60,26 @@ impl Memory {
         areas.within(page.start..edge.start).chain(areas.within(edge.end..page.end)).collect()
     }
 
-    /// The host's address and the length of whole host pages.
-    fn span(&self, pages: &Range<u32>) -> (Word, Word) {
-        debug_assert!(self.host_page.outer(pages) == *pages, "{pages:x?} is not whole host pages");
-        (self.host_address(pages.start), pages.len())
-    }
-
     /// Lets us write to the host pages that a range touches, until [`Self::settle`].
     fn open(&self, range: &Range<u32>) -> Result<()> {
-        let (start, length) = self.span(&self.host_page.outer(range));
-        sys!(SYS_mprotect, start, length, PROT_READ | PROT_WRITE).map(drop)
+        self.pages_at(range).protect(PROT_READ | PROT_WRITE)
     }
 
-    /// Fills open guest pages with zeros.
-    fn zero(&self, range: Range<u32>) {
+    /// Fills guest pages with zeros, and leaves them as [`Self::open`] does.
+    fn zero(&self, range: Range<u32>) -> Result<()> {
+        self.open(&range)?;
         for page in each_page(range).map(|page| self.host_address(page)).filter(|&page| host::can_read(page))
         {
-            // SAFETY: the caller has opened the page.
-            unsafe { copy_page(host::input(&ZEROS), page) };
+            // SAFETY: the page has just been made writable.
+            unsafe { copy_page(ZEROS.as_ptr().expose_provenance(), page) };
         }
+        Ok(())
     }
 
     /// Replaces whole host pages with anonymous ones.
-    fn renew(&self, areas: &mut Areas, pages: Range<u32>, protection: Word, flags: i32) -> Result<()> {
+    fn renew(&self, areas: &mut Areas, pages: Range<u32>, protection: i32, flags: i32) -> Result<()> {
         if !pages.is_empty() {
-            let (start, length) = self.span(&pages);
-            sys!(
-                SYS_mmap,
-                start,
-                length,
-                protection,
-                flags | MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-                -1,
-                0
-            )?;
+            self.pages_at(&pages).map(protection, flags | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)?;
             areas.frames.set(self.host_page, pages, Frame::Anonymous);
         }
         Ok(())
@@ -116,16 +102,16 @@ impl Memory {
             let held: Vec<_> = areas.within(pages.clone()).map(|(_, area)| area).collect();
             let is_shared = held.iter().any(|area| area.view.is_some());
             if held.is_empty() || !is_shared && areas.frames.at(size, pages.start) == Frame::Shared {
-                self.renew(areas, pages.clone(), PROT_NONE as Word, MAP_NORESERVE)?;
+                self.renew(areas, pages.clone(), PROT_NONE, MAP_NORESERVE)?;
             }
-            let (start, length) = self.span(&pages);
+            let pages = self.pages_at(&pages);
             let union = held.iter().map(|area| area.permission()).max().unwrap_or(Permission::None);
-            sys!(SYS_mprotect, start, length, host_protection(union))?;
+            pages.protect(host_protection(union))?;
             if held.iter().any(|area| area.is_locked) {
                 // The guest's own request was judged when it was made.
-                _ = sys!(SYS_mlock2, start, length, libc::MLOCK_ONFAULT);
+                _ = pages.lock(libc::MLOCK_ONFAULT).run();
             } else if areas.has_locks {
-                _ = sys!(SYS_munlock, start, length);
+                _ = pages.unlock().run();
             }
         }
         Ok(())

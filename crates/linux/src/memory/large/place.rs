@@ -8,7 +8,7 @@ use longword::Permission;
 
 use super::{ZEROS, each_page};
 use crate::errno::{EACCES, EINVAL, Result};
-use crate::host::sys;
+use crate::host;
 use crate::memory::areas::{Area, Areas, Kind};
 use crate::memory::host_page::Frame;
 use crate::memory::map::host_protection;
@@ -99,8 +99,7 @@ impl Memory {
         let page = self.host_page.around(part.start);
         let union =
             areas.within(page.clone()).map(|(_, area)| area.permission()).max().unwrap_or(Permission::None);
-        let (start, length) = self.span(&page);
-        let protect = |permission| sys!(SYS_mprotect, start, length, host_protection(permission)).is_ok();
+        let protect = |permission| self.pages_at(&page).protect(host_protection(permission)).is_ok();
         // SAFETY: the page is readable by then, and the guest cannot write to it.
         let is_zero = |page| unsafe { *self.space.pointer(page).cast::<[u8; PAGE as usize]>() == ZEROS };
         let holds_zeros = protect(union.max(Permission::Read)) && each_page(part).all(is_zero);
@@ -138,7 +137,7 @@ impl Memory {
         end: u32,
     ) -> Result<()> {
         let (size, length) = (self.host_page, self.host_page.outer(&range).len());
-        let protection = host_protection(area.permission().max(Permission::Read)) as i32;
+        let protection = host_protection(area.permission().max(Permission::Read));
         let lead = u64::from(range.start % size.0);
         let (mut shared, mut file) = (None, None);
         match backing {
@@ -148,13 +147,12 @@ impl Memory {
             Backing::Zeros(_) => {}
             Backing::Segment { id, flags } if lead == 0 => {
                 area.is_read_only = flags & libc::SHM_RDONLY != 0;
-                shared = Some(Staged::attach(id, flags, range.len(), length)?);
+                shared = Some(Staged::attach(id, flags, length)?);
             }
             Backing::File { flags, fd, offset }
                 if backing.is_shared() && offset % u64::from(size.0) == lead =>
             {
-                area.is_read_only =
-                    sys!(SYS_fcntl, fd, libc::F_GETFL)? as i32 & libc::O_ACCMODE == libc::O_RDONLY;
+                area.is_read_only = host::is_read_only(fd)?;
                 shared = Some(Staged::map(length, protection, flags, fd, offset - lead)?);
                 file = Some((MappedFile::new(fd, None)?, offset));
             }
@@ -223,8 +221,7 @@ impl Memory {
                     if frame == Frame::PrivateFile {
                         self.detach_from_file(areas, page.clone(), &edge)?;
                     }
-                    self.open(&edge)?;
-                    self.zero(edge);
+                    self.zero(edge)?;
                 }
             }
             fresh = without(fresh, page);
@@ -253,8 +250,8 @@ impl Memory {
         if !wanted.is_empty() {
             pages.trim((wanted.start - outer.start) as usize, wanted.len());
             // Neighbours may be in use, and are at most readable.
-            pages.protect(pages.length, host_protection(area.permission().max(Permission::Read)) as i32)?;
-            pages.move_to(self.span(&wanted).0)?;
+            pages.protect(wanted.len(), host_protection(area.permission().max(Permission::Read)))?;
+            pages.move_to(self.pages_at(&wanted))?;
             areas.frames.set(size, wanted, Frame::Shared);
         }
         Ok(())

@@ -47,7 +47,7 @@ impl Memory {
         let mut shared = None;
         if area.view.is_some() {
             let (whole, wanted) = (size.outer(&to), size.outer(&new));
-            let mut pages = Staged::duplicate(self.host_address(size.floor(from.start)), whole.len())?;
+            let mut pages = Staged::duplicate(self.pages_at(&from), whole.len())?;
             pages.trim((wanted.start - whole.start) as usize, wanted.len());
             shared = Some(pages);
         }
@@ -84,11 +84,11 @@ impl Memory {
     /// The host moves one of its own mappings at a time, and does not tell where they end, so this halves the
     /// range until it succeeds.
     fn move_host_pages(&self, areas: &mut Areas, from: Range<u32>, to: u32) -> Result<()> {
-        let (size, (start, length)) = (self.host_page, self.span(&from));
+        let (size, source, length) = (self.host_page, self.pages_at(&from), from.len());
         let target = to..to + length as u32;
-        match Staged::take(start, length) {
+        match Staged::take(source) {
             Ok(mut pages) => {
-                pages.move_to(self.span(&target).0).inspect_err(|_| _ = pages.move_to(start))?;
+                pages.move_to(self.pages_at(&target)).inspect_err(|_| _ = pages.move_to(source))?;
                 let frame = areas.frames.at(size, from.start);
                 areas.frames.set(size, target, frame);
                 Ok(())

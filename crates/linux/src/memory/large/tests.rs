@@ -1,4 +1,5 @@
 //! Memory that is told that the host's pages are large, beside memory that leaves each page to the real host.
+#![allow(unsafe_code)]
 
 use std::fs::File;
 use std::io::Write;
@@ -10,7 +11,7 @@ use longword::{AddressSpace, Permission};
 
 use super::each_page;
 use crate::errno::{EACCES, EFAULT, EINVAL, Result};
-use crate::host::{self, ToWord, input, sys};
+use crate::host::{self, IoVec, sys};
 use crate::memory::{Backing, Memory, PAGE, Place, Refusal, TASK_SIZE};
 use crate::sync::lock;
 
@@ -22,7 +23,7 @@ const FILE_PAGES: u32 = 40;
 
 /// A file whose pages are each filled with their number plus one. The last is not full.
 fn file() -> File {
-    let fd = sys!(SYS_memfd_create, c"pages", 0).unwrap();
+    let fd = sys::memfd_create(c"pages", 0).run().unwrap();
     // SAFETY: the descriptor is new.
     let mut file = unsafe { File::from_raw_fd(fd as i32) };
     let bytes: Vec<_> = (0..FILE_PAGES * PAGE - 100).map(|offset| (offset / PAGE + 1) as u8).collect();
@@ -89,8 +90,7 @@ impl Guest {
                 memory.advise_large(address, length, advice)
             }
             Step::Advise(address, length, advice) => {
-                let (start, length) = memory.host_pages(address, length)?;
-                sys!(SYS_madvise, start, length, advice).and(Ok(0))
+                memory.host_pages(address, length)?.advise(advice).run().and(Ok(0))
             }
             Step::Write(address, byte) => {
                 memory.admit(address, Permission::ReadWrite).or(Err(EFAULT))?;
@@ -112,8 +112,8 @@ impl Guest {
         admitted?;
         let permission = memory.space.permission(page);
         if permission == Permission::ReadWrite {
-            let (start, length) = (memory.host_address(page), PAGE);
-            let outcome = sys!(SYS_madvise, start, length, libc::MADV_POPULATE_WRITE);
+            let pages = memory.pages_at(&(page..page + PAGE));
+            let outcome = pages.advise(libc::MADV_POPULATE_WRITE).run();
             assert_eq!(outcome, Ok(0), "the host does not let {page:x} be written");
         }
         Ok((permission, [page, page + PAGE - 1].map(|address| memory.read::<[u8; 1]>(address).unwrap()[0])))
@@ -306,7 +306,7 @@ fn the_host_faults_where_a_lent_buffer_leaves_the_pages_that_allow_it() {
         memory.protect(end, PAGE, PROT_READ).unwrap();
         let read = |address, offset: u32| {
             let loan = memory.lend(address, 500, Permission::ReadWrite);
-            sys!(SYS_pread64, file.as_raw_fd(), loan.word(), 500, offset)
+            sys::pread64(file.as_raw_fd(), &loan, offset).run()
         };
         assert_eq!(read(end - 256, 0), Ok(256));
         assert_eq!(memory.read(end - 2), Ok([1u8, 1, 0, 0]));
@@ -314,8 +314,8 @@ fn the_host_faults_where_a_lent_buffer_leaves_the_pages_that_allow_it() {
         assert_eq!(read(end, FILE_PAGES * PAGE), Ok(0));
 
         let loans = memory.lend_all([(end, 8), (end + PAGE, 8), (end, 8)].into_iter(), Permission::Read);
-        let vectors: Vec<_> = loans.iter().map(|loan| [loan.word(), 8]).collect();
-        assert_eq!(sys!(SYS_pwritev, file.as_raw_fd(), input(&*vectors), 3, 0, 0), Ok(8));
+        let vectors: Vec<_> = loans.iter().map(IoVec::new).collect();
+        assert_eq!(sys::pwritev(file.as_raw_fd(), &vectors, 0).run(), Ok(8));
     }
 }
 
