@@ -59,7 +59,7 @@ pub fn command_line() -> Result<Vec<OsString>> {
         name if name == Some("m68k-binfmt-P") || origin::name_is_preserved() => {
             from_binfmt(&words[1..], variable)
         }
-        _ if origin::is_opened() => {
+        _ if origin::is_opened_by_binfmt() => {
             from_binfmt(&[words.get(1..2).unwrap_or_default(), &words[1..]].concat(), variable)
         }
         Some("qemu-m68k" | "qemu-m68k-static") => translate(&words[1..], variable),

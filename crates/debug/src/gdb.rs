@@ -1,4 +1,4 @@
-//! gdb's remote protocol for the 680x0: the registers as it orders them, and the conversation.
+//! gdb's remote protocol for the 680x0: the order of its registers, and the server's loop.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
@@ -62,7 +62,7 @@ macro_rules! supported {
     )*};
 }
 
-/// What wakes the conversation.
+/// An event that [`serve`] waits for.
 pub enum Event {
     /// gdb has sent this.
     Byte(u8),
@@ -80,7 +80,7 @@ pub fn accept(port: u16, announce: impl FnOnce(SocketAddr)) -> io::Result<TcpStr
     stream.set_nodelay(true).and(Ok(stream))
 }
 
-/// All that gdb sends, to the end.
+/// An event for each byte that gdb sends, and then [`Event::Closed`].
 pub fn events(stream: &TcpStream) -> impl Iterator<Item = Event> {
     BufReader::new(stream).bytes().map_while(Result::ok).map(Event::Byte).chain([Event::Closed])
 }
@@ -101,9 +101,9 @@ impl gdbstub::conn::Connection for Output<'_> {
 
 /// Serves gdb until it leaves. Gives nothing if the connection breaks, or carries nonsense.
 ///
-/// `next_event` waits for one. While the guest runs, `reason_to_stop` is asked before each event, with a flag
-/// that gdb's Ctrl-C sets.
-pub fn converse<T: Target<Arch = M68k>>(
+/// `next_event` blocks until there is an event. While the guest runs, `reason_to_stop` is called before each,
+/// with a flag that gdb's Ctrl-C sets.
+pub fn serve<T: Target<Arch = M68k>>(
     guest: &mut T,
     mut stream: &TcpStream,
     mut next_event: impl FnMut() -> Event,
@@ -116,7 +116,7 @@ pub fn converse<T: Target<Arch = M68k>>(
             Machine::Disconnected(mut end) => {
                 _ = end.borrow_conn().0.flush();
                 if end.get_reason() == DisconnectReason::Kill {
-                    // gdb waits for an answer, which the library leaves out.
+                    // gdb waits for a reply to `vKill`, which `gdbstub` leaves out.
                     _ = stream.write_all(b"$OK#9a");
                 }
                 return Some(end.get_reason());

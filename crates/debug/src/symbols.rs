@@ -18,7 +18,7 @@ struct Function {
 pub struct Functions(Vec<Function>);
 
 impl Functions {
-    /// Those of a program or a library, by where they lie in the file, since it may be mapped anywhere.
+    /// The functions of a program or a library, by file offset, since it may be mapped anywhere.
     pub fn by_offset(elf: &[u8]) -> Option<Self> {
         let file = File::parse(elf).ok()?;
         Some(Self::placed(&file, |symbol| {
@@ -31,7 +31,8 @@ impl Functions {
         }))
     }
 
-    /// Those of a kernel, by address. Labels count too, since assembly language seldom marks its functions.
+    /// The functions of a kernel, by address. Labels count too, since assembly language seldom marks its
+    /// functions.
     pub fn by_address(elf: &[u8]) -> Option<Self> {
         let file = File::parse(elf).ok()?;
         Some(Self::placed(&file, |symbol| {

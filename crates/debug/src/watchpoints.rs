@@ -53,17 +53,18 @@ impl Wanted {
         self.0.remove(&Watchpoint::new(address, length, kind))
     }
 
-    /// Whether gdb still has the watchpoint. It would take the report of another for a stray `SIGTRAP`.
+    /// Whether gdb still has the trigger's watchpoint. It would take a report of any other for a stray
+    /// `SIGTRAP`.
     pub fn explains(&self, trigger: Trigger) -> bool {
         self.0.contains(&trigger.watchpoint)
     }
 }
 
-/// An access that gdb is to hear of.
+/// A watchpoint hit that is to be reported to gdb.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Trigger {
     watchpoint: Watchpoint,
-    /// gdb finds the watchpoint by this, so it lies inside.
+    /// An address inside the watched range, since gdb finds the watchpoint by it.
     address: u32,
 }
 
@@ -84,8 +85,8 @@ impl Trigger {
 pub struct Installed(BTreeMap<Watchpoint, Hook>);
 
 impl Installed {
-    /// Gives the CPU just those that are wanted. gdb removes them all at each stop and then adds them again, so
-    /// this waits until the guest goes on: those that stay keep the hits that they have yet to report.
+    /// Makes the CPU's watchpoints match gdb's. Call this only on resuming: gdb removes them all at each stop
+    /// and adds them again, and those that stay must keep the hits that they have yet to report.
     pub fn update(&mut self, cpu: &mut Cpu, wanted: &Wanted) {
         self.0
             .extract_if(.., |point, _| !wanted.0.contains(point))
@@ -104,7 +105,7 @@ impl Installed {
         }
     }
 
-    /// What a hit means to gdb, if it is of one of these.
+    /// The trigger for a hit, if it is of one of these watchpoints.
     pub fn trigger(&self, hit: &Hit) -> Option<Trigger> {
         let (&watchpoint, _) = self.0.iter().find(|(_, hook)| **hook == hit.hook)?;
         let is_inside = hit.access.address.wrapping_sub(watchpoint.address) < watchpoint.length;

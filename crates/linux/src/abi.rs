@@ -93,7 +93,9 @@ structures! {
     }
     ControlHeader = "struct cmsghdr" in "sys/socket.h" { cmsg_len: u32, cmsg_level: i32, cmsg_type: i32 }
     SignalStack = "stack_t" in "asm/signal.h" { ss_sp: u32, ss_flags: u32, ss_size: u32 }
-    OldAction = "struct sigaction" in "asm/signal.h" { sa_handler: u32, sa_mask: u32, sa_flags: u32, sa_restorer: u32 }
+    OldAction = "struct sigaction" in "asm/signal.h" {
+        sa_handler: u32, sa_mask: u32, sa_flags: u32, sa_restorer: u32,
+    }
     SignalInfo = "siginfo_t" in "asm/siginfo.h" { si_signo: i32, si_errno: i32, si_code: i32, _fields: [u32; 29] }
     SignalEvent = "struct sigevent" in "asm/siginfo.h" {
         sigev_value: u32, sigev_signo: i32, sigev_notify: i32, sigev_notify_thread_id: i32, _pad: [u32; 12],

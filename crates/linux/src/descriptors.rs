@@ -1,4 +1,4 @@
-//! What we must know of the guest's descriptors that the host does not keep for us.
+//! What we track about the guest's descriptors: which need their data translated, and which lack `O_LARGEFILE`.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32};
@@ -10,7 +10,7 @@ use crate::host;
 pub const SMALL_FILE_BYTES: u32 = i32::MAX as u32;
 const LARGE: u32 = u32::MAX;
 
-/// What passes through a descriptor.
+/// The kind of data that a descriptor carries, which decides whether its byte order must change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Content {
     Bytes = 1,
@@ -20,7 +20,7 @@ pub enum Content {
 }
 
 impl Content {
-    /// Asks the host, which needs no `/proc`.
+    /// Finds the kind with `fstat`, so that no `/proc` is needed.
     pub fn of(fd: i32) -> Result<Self> {
         Ok(match host::status(fd)?.st_mode & libc::S_IFMT {
             0 => Self::Events,
@@ -66,7 +66,7 @@ impl Descriptor {
     }
 }
 
-/// The first descriptors. The host is asked about the others at each use.
+/// The descriptors below 1024. Any other has its [`Content`] found at each use, and no limit on its size.
 pub struct Descriptors(pub [Descriptor; 1024]);
 
 impl Descriptors {

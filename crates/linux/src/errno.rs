@@ -18,7 +18,8 @@ errors! {
     EPROTONOSUPPORT ESRCH ETIMEDOUT
 }
 
-/// A signal came first: the guest is to take it, and then make the call again. The guest never sees this.
+/// A signal is pending: deliver it, and then restart the call. The guest never sees this, as with
+/// `ERESTARTSYS`.
 pub const RESTART: Errno = Errno(512);
 
 impl From<io::Error> for Errno {

@@ -1,5 +1,5 @@
-//! What a process keeps through `execve` that the host does not know of. It travels in a variable of the
-//! environment, which the guest never sees.
+//! The state that survives `execve` and that the host does not keep for us. It travels in an environment
+//! variable, which the guest never sees.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -17,7 +17,7 @@ pub struct Handover {
     /// The limits on address space and on data.
     pub limits: [[u64; 2]; 2],
     pub report_destination: Identity,
-    /// The reserved descriptors.
+    /// This and the next are the descriptors of [`crate::reserved`].
     pub reports: Option<i32>,
     pub executable: Option<i32>,
 }
@@ -27,7 +27,7 @@ impl Handover {
         variable.as_bytes().starts_with(PREFIX)
     }
 
-    /// The variable, which holds for this process alone.
+    /// Encodes it with our process ID, so that a child which inherits the variable ignores it.
     pub fn to_variable(&self) -> OsString {
         let descriptors = [self.program, self.reports, self.executable].map(|fd| fd.unwrap_or(-1) as u64);
         let process = [std::process::id().into()];

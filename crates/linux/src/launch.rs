@@ -25,9 +25,10 @@ impl Launch {
     pub fn run(self) -> Error {
         let path = self.program.clone();
         let failure = |cause| Error::new(&path, None, cause);
-        let sysroot = self.sysroot.as_ref().map(|folder| {
-            let absolute = folder.read_dir().and_then(|_| folder.canonicalize());
-            absolute.map_err(|error| Cause::Host(format!("use {} as the sysroot", folder.display()), error))
+        let sysroot = self.sysroot.as_ref().map(|directory| {
+            let absolute = directory.read_dir().and_then(|_| directory.canonicalize());
+            absolute
+                .map_err(|error| Cause::Host(format!("use {} as the sysroot", directory.display()), error))
         });
         let sysroot = match sysroot.transpose() {
             Ok(root) => root.filter(|root| root.parent().is_some()).map(Sysroot::new),
@@ -106,7 +107,7 @@ impl Launch {
         registers.float = Registers::of(&cpu).float;
         let thread = Thread::first(process, cpu, registers, actions, mask);
         thread.debuggee.replace(debuggee);
-        thread.enrol(host::thread_id());
+        thread.register(host::thread_id());
         let status = thread.run(syscall::make);
         // Other threads go on without the first.
         drop(thread);

@@ -31,14 +31,14 @@ pub fn is_privileged() -> bool {
 
 /// Whether `binfmt_misc` has opened the program, for flag O or C. The first argument is then its path, whatever
 /// that looks like.
-pub fn is_opened() -> bool {
+pub fn is_opened_by_binfmt() -> bool {
     program_descriptor().is_some()
 }
 
-/// Whether the program is known to be one for Linux: `binfmt_misc` has opened it, or a guest has called
-/// `execve`. Its path may then be unreadable, and the environment names no sysroot.
-pub fn is_chosen() -> bool {
-    is_opened() || handover().is_some()
+/// Whether the program is known to be one for Linux, because `binfmt_misc` has opened it or a guest has called
+/// `execve`. Its path may then be unreadable, and the environment does not choose its sysroot.
+pub fn is_known_linux_program() -> bool {
+    is_opened_by_binfmt() || handover().is_some()
 }
 
 /// The program as `binfmt_misc` has opened it, for flag O.
@@ -48,7 +48,7 @@ pub(crate) fn program_descriptor() -> Option<i32> {
 
 pub(crate) fn handover() -> Option<Handover> {
     let found = host::environment().iter().find_map(|variable| Handover::from_variable(variable));
-    found.filter(|_| !(is_opened() && is_privileged()))
+    found.filter(|_| !(is_opened_by_binfmt() && is_privileged()))
 }
 
 /// The path by which the emulator was started. Under `binfmt_misc` the host gives the guest's in its place.

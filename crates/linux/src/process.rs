@@ -33,15 +33,16 @@ pub struct Process {
     pub threads: Mutex<BTreeMap<u32, Arc<Context>>>,
     /// The counters of each processor as of its last system call, if they are wanted.
     pub stats: Mutex<BTreeMap<u64, Stats>>,
-    /// Whether anything can look at the condition codes after a fault.
-    pub watches_faults: AtomicBool,
+    /// Whether a handler or gdb may see the condition codes after a fault, so that the engine must keep them
+    /// exact.
+    pub needs_exact_flags: AtomicBool,
     /// Whether the guest has been given a directory position that is not the host's.
     pub folds_positions: AtomicBool,
     pub descriptors: Descriptors,
 }
 
 impl Process {
-    /// The process lasts as long as the host's.
+    /// The value is leaked, since it lasts as long as the host's process.
     pub fn new(
         launch: Launch,
         program: PathBuf,
@@ -50,7 +51,7 @@ impl Process {
         image: Image,
     ) -> &'static Self {
         Box::leak(Box::new(Self {
-            watches_faults: launch.gdb_port.is_some().into(),
+            needs_exact_flags: launch.gdb_port.is_some().into(),
             launch,
             executable: program.canonicalize().unwrap_or_else(|_| program.clone()),
             program,
@@ -71,7 +72,7 @@ impl Process {
     }
 
     /// Makes every thread return to its run loop.
-    pub fn rouse_threads(&self) {
+    pub fn stop_cpus(&self) {
         lock(&self.threads).values().for_each(|context| context.remote.stop());
     }
 

@@ -1,4 +1,4 @@
-//! What is told about native code as it is made: a map for `perf`, and a listing.
+//! `--perf-map` and `--hot-code`: records of native code as it is made.
 
 use std::fmt::Write as _;
 use std::fs::File;
@@ -92,7 +92,7 @@ fn host_instructions(piece: &Piece) -> Vec<(u64, String)> {
     listed.collect()
 }
 
-/// As an assembler takes them.
+/// There is no disassembler for this host, so each instruction is an `.inst` directive.
 #[cfg(target_arch = "aarch64")]
 fn host_instructions(piece: &Piece) -> Vec<(u64, String)> {
     let words =

@@ -10,7 +10,7 @@ use crate::reserved;
 
 /// A file's device and inode.
 pub type Identity = [u64; 2];
-/// No file has this.
+/// The identity of a closed descriptor, which no file has.
 const CLOSED: Identity = [0; 2];
 
 static DESTINATION: OnceLock<Identity> = OnceLock::new();
@@ -19,7 +19,7 @@ fn identity(fd: i32) -> Identity {
     host::status(fd).map_or(CLOSED, |status| [status.st_dev, status.st_ino])
 }
 
-/// Chooses the file for messages: that of the process which became this one, or else standard error.
+/// Chooses the file for messages: the one inherited through `execve`, or else standard error.
 pub fn start(inherited: Option<Identity>) {
     DESTINATION.get_or_init(|| inherited.unwrap_or_else(|| identity(libc::STDERR_FILENO)));
 }
@@ -33,7 +33,7 @@ pub fn line(text: impl Display) {
     bytes(format!("{text}\n").as_bytes());
 }
 
-/// A signal handler may call this.
+/// Writes without allocating, so a signal handler may call this.
 pub fn bytes(mut text: &[u8]) {
     let fd = reserved::REPORTS.get().unwrap_or(libc::STDERR_FILENO);
     if DESTINATION.get().is_some_and(|&wanted| wanted != identity(fd)) {

@@ -18,7 +18,7 @@ pub struct Launch {
     pub arguments: Vec<OsString>,
     /// Its environment, each variable as `NAME=VALUE`.
     pub environment: Vec<OsString>,
-    /// The folder in which absolute paths are looked for first. With none, a program whose dynamic loader
+    /// The directory in which absolute paths are looked for first. With none, a program whose dynamic loader
     /// the host lacks gets `/usr/m68k-linux-gnu`.
     pub sysroot: Option<PathBuf>,
     /// The settings of the CPU. Addresses have 32 bits whatever it says.
@@ -28,7 +28,7 @@ pub struct Launch {
     /// arguments. If there are none, such a call is left to the host.
     pub relaunch: Vec<OsString>,
     /// Give each thread a CPU of its own, and take no turns with other threads or processes. Only `CAS` and
-    /// `TAS` are then indivisible, which is less than m68k programs assume.
+    /// `TAS` are then atomic, which is less than m68k programs assume.
     pub parallel: bool,
     /// The kernel release that `uname` gives, in place of the host's.
     pub release: Option<OsString>,

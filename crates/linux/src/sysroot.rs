@@ -1,8 +1,8 @@
-//! The folder in which the guest's absolute paths are looked for first.
+//! The directory in which the guest's absolute paths are looked for first.
 //!
-//! A guest may read the host's file where the sysroot has none. To change or run one is another matter: were
-//! that to depend on the one file, removing it twice would remove the host's. So each top-level folder of
-//! the sysroot hides the host's from such calls, and links are followed as if the sysroot were the root.
+//! Where the sysroot lacks a file, the guest may read the host's. It may not change or run the host's, or
+//! removing a file twice would remove that. So for such calls each top-level directory of the sysroot hides the
+//! host's. Links are followed as if the sysroot were the root.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -17,10 +17,10 @@ use crate::sync::lock;
 
 /// Where Debian's and Ubuntu's cross compilers keep the guest's libraries.
 pub const DEFAULT: &str = "/usr/m68k-linux-gnu";
-/// Folders that mean the running system, even if the sysroot is a whole root file system.
+/// Directories that mean the running system, even if the sysroot is a whole root file system.
 const HOST_ONLY: [&str; 5] = ["dev", "home", "proc", "sys", "tmp"];
-/// Those of them into which a link may lead.
-const KERNELS: [&str; 3] = ["dev", "proc", "sys"];
+/// The host's directories into which a link in the sysroot may lead.
+const LINKABLE: [&str; 3] = ["dev", "proc", "sys"];
 /// Files that would steer the guest's loader to the host's libraries.
 const GUEST_ONLY: [&str; 2] = ["/etc/ld.so.cache", "/etc/ld.so.preload"];
 /// What `system` and `popen` run.
@@ -29,9 +29,9 @@ const MAX_LINKS: u32 = 40;
 
 /// What a call does with the file that it names.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
+pub enum Intent {
     Read,
-    /// Opens it for reading. An open folder is a way to change the files in it.
+    /// Opens it for reading. An open directory is a way to change the files in it.
     Open,
     Change,
     Run,
@@ -39,16 +39,16 @@ pub enum Use {
 
 /// Whether a symbolic link at the end of a name is followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Last {
+pub enum Symlink {
     Follow,
-    Keep,
+    NoFollow,
 }
 
 pub struct Sysroot {
     root: PathBuf,
-    /// The folder in which the program was started. It stays the host's, unless the sysroot has its twin.
+    /// The directory in which the program was started. It stays the host's, unless the sysroot has it too.
     start: Option<PathBuf>,
-    /// What this process has changed, and may have removed, where nothing else would tell of that.
+    /// Paths in the sysroot that this process may have removed, and that must still hide the host's.
     changed: Mutex<BTreeSet<PathBuf>>,
 }
 
@@ -68,7 +68,7 @@ fn parts(path: &Path) -> impl DoubleEndedIterator<Item = OsString> {
 impl Sysroot {
     /// `root` is absolute, and holds no link.
     pub fn new(root: PathBuf) -> Self {
-        let start = env::current_dir().ok().filter(|folder| folder.parent().is_some());
+        let start = env::current_dir().ok().filter(|directory| directory.parent().is_some());
         Self { root, start, changed: Mutex::default() }
     }
 
@@ -77,22 +77,22 @@ impl Sysroot {
     }
 
     /// Where an absolute path would lie in the sysroot, but for links.
-    pub fn twin(&self, path: &Path) -> Option<PathBuf> {
+    pub fn counterpart(&self, path: &Path) -> Option<PathBuf> {
         let relative = path.strip_prefix("/").ok()?;
         let top = relative.iter().next()?;
         (!HOST_ONLY.iter().any(|name| top == *name)).then(|| self.root.join(relative))
     }
 
-    /// Keeps the sysroot as it is.
-    pub fn freeze(&self) -> impl Sized {
+    /// Holds the lock, so that no other thread has it during a `fork`.
+    pub fn lock_for_fork(&self) -> impl Sized {
         lock(&self.changed)
     }
 
-    /// The host's name for the guest's. A relative name starts at `folder`.
-    pub fn resolve(&self, folder: i32, name: &Path, last: Last, purpose: Use) -> Result<PathBuf> {
+    /// Translates a guest's path to the host's. A relative one starts at `dirfd`.
+    pub fn resolve(&self, dirfd: i32, name: &Path, symlink: Symlink, intent: Intent) -> Result<PathBuf> {
         let bytes = name.as_os_str().as_bytes();
-        let is_plain = !bytes.contains(&b'/') && bytes != b".." && last == Last::Keep;
-        if bytes.is_empty() || is_plain && folder != libc::AT_FDCWD {
+        let is_plain = !bytes.contains(&b'/') && bytes != b".." && symlink == Symlink::NoFollow;
+        if bytes.is_empty() || is_plain && dirfd != libc::AT_FDCWD {
             return Ok(name.into());
         }
         if name.is_absolute() {
@@ -101,71 +101,76 @@ impl Sysroot {
                     self.root.clone(),
                     OsStr::from_bytes(rest).as_ref(),
                     name,
-                    last,
-                    purpose,
+                    symlink,
+                    intent,
                 ),
-                _ => self.resolve_absolute(name, last, purpose),
+                _ => self.resolve_absolute(name, symlink, intent),
             };
         }
-        let base = match folder {
+        let base = match dirfd {
             libc::AT_FDCWD => env::current_dir(),
             fd => fs::read_link(host::descriptor_path(fd)),
         };
         match base {
-            Ok(base) if base.starts_with(&self.root) => self.resolve_from(base, name, name, last, purpose),
-            Ok(base) if base == Path::new("/") => self.resolve_absolute(&base.join(name), last, purpose),
+            Ok(base) if base.starts_with(&self.root) => self.resolve_from(base, name, name, symlink, intent),
+            Ok(base) if base == Path::new("/") => self.resolve_absolute(&base.join(name), symlink, intent),
             _ => Ok(name.into()),
         }
     }
 
-    /// Resolves `rest` from a folder in the sysroot. `name` is the host's name for the same.
+    /// Resolves `rest` from a directory in the sysroot. `name` is the host's name for the same.
     fn resolve_from(
         &self,
         base: PathBuf,
         rest: &Path,
         name: &Path,
-        last: Last,
-        purpose: Use,
+        symlink: Symlink,
+        intent: Intent,
     ) -> Result<PathBuf> {
-        Ok(match self.walk(base, rest, last, &[])? {
-            Found::Inside(path) if !exists(&path) && may_read(name, purpose) => name.into(),
+        Ok(match self.walk(base, rest, symlink, &[])? {
+            Found::Inside(path) if !exists(&path) && may_read(name, intent) => name.into(),
             Found::Inside(path) | Found::Host(path) => path,
         })
     }
 
-    fn resolve_absolute(&self, name: &Path, last: Last, purpose: Use) -> Result<PathBuf> {
-        let Some(twin) = self.twin(name) else { return Ok(name.into()) };
-        if GUEST_ONLY.iter().all(|only| name != Path::new(only)) && !self.covers(name, purpose) {
+    fn resolve_absolute(&self, name: &Path, symlink: Symlink, intent: Intent) -> Result<PathBuf> {
+        let Some(counterpart) = self.counterpart(name) else { return Ok(name.into()) };
+        if GUEST_ONLY.iter().all(|only| name != Path::new(only)) && !self.covers(name, intent) {
             return Ok(name.into());
         }
-        let path = match self.walk(self.root.clone(), name, last, &HOST_ONLY)? {
+        let path = match self.walk(self.root.clone(), name, symlink, &HOST_ONLY)? {
             Found::Inside(path) => path,
             Found::Host(path) => return Ok(path),
         };
         if exists(&path) || GUEST_ONLY.iter().any(|only| name == Path::new(only)) {
-            if purpose == Use::Change && (name.iter().count() == 2 || !self.is_whole_system()) {
-                lock(&self.changed).insert(twin);
+            if intent == Intent::Change && (name.iter().count() == 2 || !self.is_whole_system()) {
+                lock(&self.changed).insert(counterpart);
             }
             return Ok(path);
         }
-        if exists(&twin) {
-            // Some sysroots are made of links to the host's folders.
-            return Ok(if may_read(&twin, purpose) && twin.exists() { twin } else { path });
+        if exists(&counterpart) {
+            // Some sysroots are made of links to the host's directories.
+            return Ok(if may_read(&counterpart, intent) && counterpart.exists() {
+                counterpart
+            } else {
+                path
+            });
         }
-        let is_in_start =
-            |start: &PathBuf| name.starts_with(start) && !self.twin(start).is_some_and(|it| exists(&it));
-        let runs_on_host = purpose == Use::Run && (name == Path::new(SHELL) || !self.is_whole_system());
-        let is_hosts = may_read(name, purpose)
+        let is_in_start = |start: &PathBuf| {
+            name.starts_with(start) && !self.counterpart(start).is_some_and(|it| exists(&it))
+        };
+        let runs_on_host = intent == Intent::Run && (name == Path::new(SHELL) || !self.is_whole_system());
+        let is_hosts = may_read(name, intent)
             || (runs_on_host || self.start.as_ref().is_some_and(is_in_start))
-                && !lock(&self.changed).contains(&twin);
+                && !lock(&self.changed).contains(&counterpart);
         Ok(if is_hosts { name.into() } else { path })
     }
 
     /// Whether the sysroot has the top-level entry of a path, or may have had it.
-    fn covers(&self, name: &Path, purpose: Use) -> bool {
+    fn covers(&self, name: &Path, intent: Intent) -> bool {
         let top = self.root.join(name.iter().nth(1).unwrap_or_default());
         let is_loose_file = || name.iter().count() == 2 && !name.is_dir() && self.is_whole_system();
-        exists(&top) || lock(&self.changed).contains(&top) || purpose == Use::Change && is_loose_file()
+        exists(&top) || lock(&self.changed).contains(&top) || intent == Intent::Change && is_loose_file()
     }
 
     /// A cross compiler's sysroot has only libraries and headers.
@@ -173,8 +178,9 @@ impl Sysroot {
         ["etc", "usr"].iter().any(|name| exists(&self.root.join(name)))
     }
 
-    /// Follows a name from a folder in the sysroot, which only the top-level folders `exits` lead out of.
-    fn walk(&self, mut at: PathBuf, name: &Path, last: Last, mut exits: &[&str]) -> Result<Found> {
+    /// Resolves a path from a directory in the sysroot. It leaves the sysroot only by the top-level directories
+    /// `exits`.
+    fn walk(&self, mut at: PathBuf, name: &Path, symlink: Symlink, mut exits: &[&str]) -> Result<Found> {
         let (mut pending, mut links) = (parts(name).rev().collect::<Vec<_>>(), 0);
         let with_rest =
             |start: PathBuf, rest: &[OsString]| rest.iter().rfold(start, |path, part| path.join(part));
@@ -187,11 +193,11 @@ impl Sysroot {
                 _ if at == self.root && exits.iter().any(|exit| part == *exit) => {
                     return Ok(Found::Host(with_rest(Path::new("/").join(part), &pending)));
                 }
-                _ if pending.is_empty() && last == Last::Keep => at.push(part),
+                _ if pending.is_empty() && symlink == Symlink::NoFollow => at.push(part),
                 _ => match fs::read_link(at.join(&part)) {
                     Ok(_) if links == MAX_LINKS => return Err(ELOOP),
                     Ok(target) => {
-                        (links, exits) = (links + 1, &KERNELS);
+                        (links, exits) = (links + 1, &LINKABLE);
                         if target.is_absolute() {
                             at.clone_from(&self.root);
                         }
@@ -208,6 +214,6 @@ impl Sysroot {
 }
 
 /// Whether a file of the host's may stand in for one that the sysroot lacks.
-fn may_read(path: &Path, purpose: Use) -> bool {
-    purpose == Use::Read || purpose == Use::Open && !path.is_dir()
+fn may_read(path: &Path, intent: Intent) -> bool {
+    intent == Intent::Read || intent == Intent::Open && !path.is_dir()
 }

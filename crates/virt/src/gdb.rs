@@ -74,7 +74,7 @@ impl Machine {
             |guest: &mut Guest, interrupted: &mut bool| guest.go_on(interrupted, || unread.load(SeqCst) > 0);
         let end = thread::scope(|scope| {
             thread::Builder::new().spawn_scoped(scope, receive)?;
-            let end = gdb::converse(&mut guest, &connection, next_event, go_on);
+            let end = gdb::serve(&mut guest, &connection, next_event, go_on);
             _ = connection.shutdown(Shutdown::Both);
             Ok(end)
         });

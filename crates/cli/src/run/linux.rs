@@ -13,7 +13,10 @@ use crate::failure::Failure;
 /// Other hosts have no `binfmt_misc`.
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 pub mod origin {
-    pub use {never as is_chosen, never as is_opened, never as is_privileged, never as name_is_preserved};
+    pub use {
+        never as is_known_linux_program, never as is_opened_by_binfmt, never as is_privileged,
+        never as name_is_preserved,
+    };
 
     pub fn never() -> bool {
         false
@@ -118,7 +121,7 @@ pub fn run(arguments: &Arguments) -> Failure {
     launch.sysroot = options
         .sysroot
         .clone()
-        .or_else(|| from_qemu().filter(|_| !origin::is_chosen() && !origin::is_privileged()));
+        .or_else(|| from_qemu().filter(|_| !origin::is_known_linux_program() && !origin::is_privileged()));
     (launch.parallel, launch.stack_bytes) = (options.parallel, options.stack_size);
     launch.release.clone_from(&options.kernel_release);
     launch.config = arguments.engine.config();

@@ -41,7 +41,7 @@ impl Arguments {
 
 /// Gives the guest's exit status.
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
-    if linux::origin::is_chosen() {
+    if linux::origin::is_known_linux_program() {
         return Err(linux::run(arguments));
     }
     let input = Input::open(arguments.program())?;

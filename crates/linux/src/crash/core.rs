@@ -129,7 +129,7 @@ fn fill(file: &File, memory: &Memory, notes: &[u8], limit: u64) -> io::Result<()
     Ok(())
 }
 
-/// Writes `core` in the working folder, if the limit allows. `id` is the thread that is in the CPU. Tells whether
+/// Writes `core` in the working directory, if the limit allows. `id` is the thread that is in the CPU. Tells whether
 /// the process counts as having dumped core, which it does even if the limit is too low for the file.
 pub fn write_core(process: &Process, id: u32, cpu: &Cpu, signal: i32) -> bool {
     let limit = host::limit(libc::RLIMIT_CORE as _).map_or(0, |[soft, _]| soft);
@@ -151,22 +151,26 @@ pub fn write_core(process: &Process, id: u32, cpu: &Cpu, signal: i32) -> bool {
     failure.err().is_none_or(|error| error.kind() == io::ErrorKind::QuotaExceeded)
 }
 
-/// Only a dump of the host's own can put "core dumped" in the status. This moves to a private folder in which
+/// Only a dump of the host's own can put "core dumped" in the status. This moves to a private directory in which
 /// the host may leave the first page of one, and tells whether it could.
 pub fn divert_host_dump() -> bool {
     let user = sys::geteuid().run().unwrap_or(0) as u32;
-    let folder = format!("/tmp/longword-dump-{user}");
-    let stays_in_folder = |pattern: Vec<u8>| !pattern.iter().any(|byte| b"|@/".contains(byte));
+    let directory = format!("/tmp/longword-dump-{user}");
+    let stays_in_directory = |pattern: Vec<u8>| !pattern.iter().any(|byte| b"|@/".contains(byte));
     let is_private =
         |status: fs::Metadata| status.is_dir() && status.uid() == user && status.mode() & 0o77 == 0;
-    if !fs::read("/proc/sys/kernel/core_pattern").is_ok_and(stays_in_folder) {
+    if !fs::read("/proc/sys/kernel/core_pattern").is_ok_and(stays_in_directory) {
         return false;
     }
-    _ = fs::DirBuilder::new().mode(0o700).create(&folder);
-    let is_ready =
-        fs::symlink_metadata(&folder).is_ok_and(is_private) && std::env::set_current_dir(&folder).is_ok();
+    _ = fs::DirBuilder::new().mode(0o700).create(&directory);
+    let is_ready = fs::symlink_metadata(&directory).is_ok_and(is_private)
+        && std::env::set_current_dir(&directory).is_ok();
     if is_ready {
-        fs::read_dir(&folder).into_iter().flatten().flatten().for_each(|old| _ = fs::remove_file(old.path()));
+        fs::read_dir(&directory)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .for_each(|old| _ = fs::remove_file(old.path()));
     }
     is_ready
 }

@@ -16,10 +16,10 @@ use longword_debug::watchpoints::{Installed, Trigger, Wanted};
 pub use server::{accept, serve};
 
 use crate::host;
-use crate::nudge::Nudge;
+use crate::kick::Kick;
 use crate::process::Process;
 use crate::sync::lock;
-use crate::turn::{Absence, Turn};
+use crate::turn::{Blocking, Turn};
 
 /// How the process ends.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub enum End {
     Signal(i32),
 }
 
-/// Why a thread has stopped. Of several threads, gdb hears of the one with the greatest cause.
+/// Why a thread has stopped. When several have, gdb is told of the last in this order first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cause {
     Breakpoint,
@@ -39,15 +39,16 @@ enum Cause {
 }
 
 impl Cause {
-    /// Whether it waits for its turn. A breakpoint is met again, and gdb notices a step by itself.
-    fn lasts(self) -> bool {
+    /// Whether it stays pending while another thread's stop is reported. A breakpoint will be hit again, and
+    /// gdb notices a step by itself.
+    fn stays_pending(self) -> bool {
         self > Self::Step
     }
 }
 
 /// How gdb wants a thread to go on.
 #[derive(Clone, Copy, Default)]
-struct Order {
+struct ResumeAction {
     step: bool,
     signal: Option<i32>,
 }
@@ -55,11 +56,11 @@ struct Order {
 enum State {
     Running,
     Stopped(Registers, Option<Cause>),
-    Resumed(Registers, Order),
+    Resumed(Registers, ResumeAction),
 }
 
 #[derive(Default)]
-struct World {
+struct Session {
     threads: BTreeMap<u32, State>,
     breakpoints: BTreeSet<u32>,
     watchpoints: Wanted,
@@ -70,8 +71,8 @@ struct World {
     end: Option<End>,
 }
 
-impl World {
-    fn is_still(&self) -> bool {
+impl Session {
+    fn is_all_stopped(&self) -> bool {
         !self.threads.is_empty() && self.threads.values().all(|state| matches!(state, State::Stopped(..)))
     }
 }
@@ -79,16 +80,16 @@ impl World {
 /// What the server and the guest's threads share.
 pub struct Debugger {
     process: &'static Process,
-    world: Mutex<World>,
+    session: Mutex<Session>,
     changed: Condvar,
     events: Sender<Event>,
 }
 
-type Guard<'a> = MutexGuard<'a, World>;
+type Guard<'a> = MutexGuard<'a, Session>;
 
 impl Debugger {
-    fn wait<'a>(&self, world: Guard<'a>, is_ready: impl Fn(&World) -> bool) -> Guard<'a> {
-        self.changed.wait_while(world, |world| !is_ready(world)).unwrap_or_else(PoisonError::into_inner)
+    fn wait<'a>(&self, session: Guard<'a>, is_ready: impl Fn(&Session) -> bool) -> Guard<'a> {
+        self.changed.wait_while(session, |session| !is_ready(session)).unwrap_or_else(PoisonError::into_inner)
     }
 
     fn announce(&self) {
@@ -98,18 +99,18 @@ impl Debugger {
 
     /// Returns when every thread has stopped, or the process is ending.
     fn halt(&self) -> Guard<'_> {
-        let mut world = lock(&self.world);
-        world.halting = true;
-        let moving = world.threads.iter().filter(|(_, state)| !matches!(state, State::Stopped(..)));
-        moving.for_each(|(&id, _)| Nudge::Wake.send(std::process::id(), id));
-        self.wait(world, |world| world.is_still() || world.end.is_some())
+        let mut session = lock(&self.session);
+        session.halting = true;
+        let moving = session.threads.iter().filter(|(_, state)| !matches!(state, State::Stopped(..)));
+        moving.for_each(|(&id, _)| Kick::Wake.send(std::process::id(), id));
+        self.wait(session, |session| session.is_all_stopped() || session.end.is_some())
     }
 }
 
-/// A guest thread's part in debugging. It has a CPU of its own, which it keeps while it is stopped.
+/// A guest thread's debugging state. The thread has a CPU of its own, which it keeps while it is stopped.
 pub struct Debuggee {
     debugger: &'static Debugger,
-    /// Those that its CPU has.
+    /// The breakpoints that are set in the thread's CPU.
     breakpoints: BTreeSet<u32>,
     watchpoints: Installed,
     /// The access at which it has just stopped.
@@ -132,22 +133,23 @@ impl Debuggee {
         }
     }
 
-    /// The same for a new thread.
+    /// The state for a new thread.
     pub fn sibling(&self) -> Self {
         Self::new(self.debugger)
     }
 
     /// Makes a new thread known before it runs, so that it cannot pass a breakpoint that gdb has lifted for a step.
     pub fn expect_thread(&self, id: u32) {
-        lock(&self.debugger.world).threads.insert(id, State::Running);
+        lock(&self.debugger.session).threads.insert(id, State::Running);
     }
 
-    /// Stops if the thread has a cause to, or another has. Gives the signal that gdb sends it on with.
-    pub fn check_in(&mut self, cpu: &mut Cpu, turn: &Turn) -> Option<i32> {
+    /// Stops if this thread or another has a cause to. Gives any signal with which gdb resumes it.
+    pub fn stop_if_needed(&mut self, cpu: &mut Cpu, turn: &Turn) -> Option<i32> {
         if std::mem::take(&mut self.has_mapped) {
-            let (mut world, libraries) = (lock(&self.debugger.world), libraries::list(self.debugger.process));
-            if std::mem::replace(&mut world.libraries, libraries) != world.libraries {
-                drop(world);
+            let (mut session, libraries) =
+                (lock(&self.debugger.session), libraries::list(self.debugger.process));
+            if std::mem::replace(&mut session.libraries, libraries) != session.libraries {
+                drop(session);
                 self.stop(cpu, turn, Some(Cause::Libraries));
             }
         }
@@ -183,38 +185,38 @@ impl Debuggee {
 
     fn stop(&mut self, cpu: &mut Cpu, turn: &Turn, cause: Option<Cause>) -> Option<i32> {
         let (debugger, id) = (self.debugger, host::thread_id());
-        let mut world = lock(&debugger.world);
-        let mut order = Order { step: self.stepping, signal: None };
-        if !world.detached && (cause.is_some() || world.halting) {
-            world.threads.insert(id, State::Stopped(Registers::of(cpu), cause));
+        let mut session = lock(&debugger.session);
+        let mut action = ResumeAction { step: self.stepping, signal: None };
+        if !session.detached && (cause.is_some() || session.halting) {
+            session.threads.insert(id, State::Stopped(Registers::of(cpu), cause));
             debugger.announce();
-            drop(world);
+            drop(session);
             let may_go_on =
-                |world: &World| world.detached || matches!(world.threads[&id], State::Resumed(..));
-            turn.away(Absence::Long, || drop(debugger.wait(lock(&debugger.world), may_go_on)));
-            world = lock(&debugger.world);
+                |session: &Session| session.detached || matches!(session.threads[&id], State::Resumed(..));
+            turn.while_released(Blocking::Long, || drop(debugger.wait(lock(&debugger.session), may_go_on)));
+            session = lock(&debugger.session);
         }
-        if let (true, Some(Cause::Signal(signal))) = (world.detached, cause) {
-            order.signal = Some(signal);
+        if let (true, Some(Cause::Signal(signal))) = (session.detached, cause) {
+            action.signal = Some(signal);
         }
-        match world.threads.insert(id, State::Running) {
+        match session.threads.insert(id, State::Running) {
             Some(State::Resumed(registers, given)) => {
                 registers.load(cpu);
-                order = given;
+                action = given;
             }
             // gdb has gone. It drops the signals that it has been shown and would not pass on.
             Some(State::Stopped(registers, cause)) => {
                 registers.load(cpu);
-                order.signal = order
+                action.signal = action
                     .signal
                     .filter(|&signal| cause.is_some() || ![libc::SIGINT, libc::SIGTRAP].contains(&signal));
             }
             _ => {}
         }
-        self.set_breakpoints(cpu, &world.breakpoints);
-        self.watchpoints.update(cpu, &world.watchpoints);
-        (self.stepping, self.has_stepped) = (order.step && !world.detached, false);
-        order.signal
+        self.set_breakpoints(cpu, &session.breakpoints);
+        self.watchpoints.update(cpu, &session.watchpoints);
+        (self.stepping, self.has_stepped) = (action.step && !session.detached, false);
+        action.signal
     }
 
     fn set_breakpoints(&mut self, cpu: &mut Cpu, wanted: &BTreeSet<u32>) {
@@ -223,22 +225,22 @@ impl Debuggee {
         self.breakpoints.clone_from(wanted);
     }
 
-    /// The child of a `fork` runs free. It must not touch the server's locks, whose owners it lacks.
-    pub fn abandon(mut self, cpu: &mut Cpu) {
+    /// Detaches the child of a `fork`. It must not touch the server's locks, whose owners were not copied.
+    pub fn detach_child(mut self, cpu: &mut Cpu) {
         self.set_breakpoints(cpu, &BTreeSet::new());
         self.watchpoints.update(cpu, &Wanted::default());
     }
 
     pub fn end_thread(self) {
-        lock(&self.debugger.world).threads.remove(&host::thread_id());
+        lock(&self.debugger.session).threads.remove(&host::thread_id());
         self.debugger.announce();
     }
 
     /// Returns when gdb has been told.
     pub fn end_process(self, end: End) {
-        let mut world = lock(&self.debugger.world);
-        world.end.get_or_insert(end);
+        let mut session = lock(&self.debugger.session);
+        session.end.get_or_insert(end);
         self.debugger.announce();
-        drop(self.debugger.wait(world, |world| world.detached));
+        drop(self.debugger.wait(session, |session| session.detached));
     }
 }

@@ -12,7 +12,7 @@ use longword_debug::gdb::{self, Event, Reason};
 
 use super::signals::gdb_signal;
 use super::target::Guest;
-use super::{Cause, Debuggee, Debugger, End, State, World, libraries};
+use super::{Cause, Debuggee, Debugger, End, Session, State, libraries};
 use crate::host::{self, Word, sys};
 use crate::process::Process;
 use crate::sync::lock;
@@ -23,32 +23,33 @@ pub fn accept(port: u16) -> io::Result<TcpStream> {
     gdb::accept(port, |address| report::line(format_args!("longword: waiting for gdb at {address}")))
 }
 
-/// Starts the server, and gives the first thread its part. That stops before its first instruction.
+/// Starts the server, and gives the state of the first thread, which stops before its first instruction.
 pub fn serve(process: &'static Process, stream: TcpStream) -> io::Result<Debuggee> {
     let (events, inbox) = mpsc::channel();
-    let world = Mutex::new(World { halting: true, libraries: libraries::list(process), ..World::default() });
+    let session =
+        Mutex::new(Session { halting: true, libraries: libraries::list(process), ..Session::default() });
     let debugger: &'static _ =
-        Box::leak(Box::new(Debugger { process, world, changed: Condvar::new(), events }));
+        Box::leak(Box::new(Debugger { process, session, changed: Condvar::new(), events }));
     let (stream, (moved, has_moved)): (&'static _, _) = (Box::leak(Box::new(stream)), mpsc::channel());
     thread::Builder::new().spawn(move || {
-        signal::block_for_good();
+        signal::block_all();
         _ = moved.send(keep_only(stream.as_raw_fd() as Word));
         let read = move || {
-            signal::block_for_good();
+            signal::block_all();
             _ = gdb::events(stream).try_for_each(|event| debugger.events.send(event));
         };
         if thread::Builder::new().spawn(read).is_ok() {
             drop(debugger.halt());
             let next_event = || inbox.recv().unwrap_or(Event::Closed);
-            let end = gdb::converse(&mut Guest::new(debugger), stream, next_event, reason_to_stop);
+            let end = gdb::serve(&mut Guest::new(debugger), stream, next_event, reason_to_stop);
             if end == Some(DisconnectReason::Kill) {
                 host::raise(libc::SIGKILL);
             }
         }
         _ = stream.shutdown(std::net::Shutdown::Write);
-        let mut world = lock(&debugger.world);
-        (world.breakpoints, world.watchpoints) = Default::default();
-        world.detached = true;
+        let mut session = lock(&debugger.session);
+        (session.breakpoints, session.watchpoints) = Default::default();
+        session.detached = true;
         debugger.changed.notify_all();
     })?;
     if has_moved.recv() == Ok(true) {
@@ -64,10 +65,10 @@ fn keep_only(fd: Word) -> bool {
     close(fd + 1, u32::MAX as Word, libc::CLOSE_RANGE_UNSHARE as Word) && (fd == 0 || close(0, fd - 1, 0))
 }
 
-/// If there is one, all threads have stopped.
+/// The stop to report to gdb, if any. All threads have then stopped.
 fn reason_to_stop(guest: &mut Guest, interrupted: &mut bool) -> Option<Reason> {
-    let greatest = |world: &World| {
-        let awaited = world.threads.iter().filter(|&(&id, _)| guest.was_resumed(id));
+    let greatest = |session: &Session| {
+        let awaited = session.threads.iter().filter(|&(&id, _)| guest.was_resumed(id));
         awaited
             .filter_map(
                 |(&id, state)| {
@@ -76,22 +77,22 @@ fn reason_to_stop(guest: &mut Guest, interrupted: &mut bool) -> Option<Reason> {
             )
             .max()
     };
-    let world = lock(&guest.debugger.world);
-    if !*interrupted && world.end.is_none() && !world.is_still() && greatest(&world).is_none() {
+    let session = lock(&guest.debugger.session);
+    if !*interrupted && session.end.is_none() && !session.is_all_stopped() && greatest(&session).is_none() {
         return None;
     }
-    drop(world);
-    let mut world = guest.debugger.halt();
-    match world.end {
+    drop(session);
+    let mut session = guest.debugger.halt();
+    match session.end {
         Some(End::Status(status)) => return Some(Reason::Exited(status as u8)),
         Some(End::Signal(signal)) => return Some(Reason::Terminated(gdb_signal(signal))),
         None => {}
     }
-    let found = greatest(&world);
-    let id = found.map(|(_, id)| id).or(world.threads.keys().next().copied())?;
-    for (&other, state) in &mut world.threads {
+    let found = greatest(&session);
+    let id = found.map(|(_, id)| id).or(session.threads.keys().next().copied())?;
+    for (&other, state) in &mut session.threads {
         if let State::Stopped(_, cause) = state {
-            cause.take_if(|cause| other == id && found.is_some() || !cause.lasts());
+            cause.take_if(|cause| other == id && found.is_some() || !cause.stays_pending());
         }
     }
     let tid = Tid::new(id as usize)?;

@@ -17,46 +17,44 @@ use gdbstub::target::ext::libraries::{Libraries, LibrariesOps};
 use gdbstub::target::ext::section_offsets::{Offsets, SectionOffsets, SectionOffsetsOps};
 use gdbstub::target::{Target, TargetError, TargetResult};
 use longword_debug::gdb::M68k;
-use longword_debug::supported;
-
-use longword_debug::Registers;
+use longword_debug::{Registers, supported};
 
 use super::signals::linux_signal;
-use super::{Cause, Debugger, Order, State};
+use super::{Cause, Debugger, ResumeAction, State};
 use crate::memory::PAGE;
 use crate::sync::lock;
 
 pub struct Guest {
     pub debugger: &'static Debugger,
-    orders: BTreeMap<u32, Order>,
-    /// Whether the threads that have no order stay where they are.
-    others_stay: bool,
+    actions: BTreeMap<u32, ResumeAction>,
+    /// Whether threads with no resume action stay stopped, as with `set scheduler-locking`.
+    is_scheduler_locked: bool,
 }
 
 type Done = Result<(), Infallible>;
 
 impl Guest {
     pub fn new(debugger: &'static Debugger) -> Self {
-        Self { debugger, orders: BTreeMap::new(), others_stay: false }
+        Self { debugger, actions: BTreeMap::new(), is_scheduler_locked: false }
     }
 
     /// Whether gdb waits to hear from this thread.
     pub fn was_resumed(&self, thread: u32) -> bool {
-        !self.others_stay || self.orders.contains_key(&thread)
+        !self.is_scheduler_locked || self.actions.contains_key(&thread)
     }
 
     fn with_registers(&self, thread: Tid, visit: impl FnOnce(&mut Registers)) -> TargetResult<(), Self> {
-        match lock(&self.debugger.world).threads.get_mut(&(thread.get() as u32)) {
+        match lock(&self.debugger.session).threads.get_mut(&(thread.get() as u32)) {
             Some(State::Stopped(registers, _)) => visit(registers),
             _ => return Err(TargetError::NonFatal),
         }
         Ok(())
     }
 
-    fn order(&mut self, thread: Tid, step: bool, signal: Option<Signal>) -> Done {
-        self.orders
+    fn set_action(&mut self, thread: Tid, step: bool, signal: Option<Signal>) -> Done {
+        self.actions
             .entry(thread.get() as u32)
-            .or_insert(Order { step, signal: signal.and_then(linux_signal) });
+            .or_insert(ResumeAction { step, signal: signal.and_then(linux_signal) });
         Ok(())
     }
 }
@@ -101,7 +99,7 @@ impl MultiThreadBase for Guest {
     }
 
     fn list_active_threads(&mut self, visit: &mut dyn FnMut(Tid)) -> Done {
-        lock(&self.debugger.world).threads.keys().filter_map(|&id| Tid::new(id as usize)).for_each(visit);
+        lock(&self.debugger.session).threads.keys().filter_map(|&id| Tid::new(id as usize)).for_each(visit);
         Ok(())
     }
 
@@ -110,18 +108,19 @@ impl MultiThreadBase for Guest {
 
 impl MultiThreadResume for Guest {
     fn resume(&mut self) -> Done {
-        let world = &mut *lock(&self.debugger.world);
-        world.halting = false;
-        for (id, state) in &mut world.threads {
-            let order = self.orders.get(id).copied().or((!self.others_stay).then(Order::default));
-            if let (Some(_), State::Stopped(_, cause)) = (order, &mut *state) {
+        let session = &mut *lock(&self.debugger.session);
+        session.halting = false;
+        for (id, state) in &mut session.threads {
+            let action =
+                self.actions.get(id).copied().or((!self.is_scheduler_locked).then(ResumeAction::default));
+            if let (Some(_), State::Stopped(_, cause)) = (action, &mut *state) {
                 cause.take_if(
-                    |cause| matches!(*cause, Cause::Watch(trigger) if !world.watchpoints.explains(trigger)),
+                    |cause| matches!(*cause, Cause::Watch(trigger) if !session.watchpoints.explains(trigger)),
                 );
             }
             // A thread with a cause that gdb has yet to hear of stays, and is the next to be reported.
-            if let (Some(order), State::Stopped(registers, None)) = (order, &state) {
-                *state = State::Resumed(registers.clone(), order);
+            if let (Some(action), State::Stopped(registers, None)) = (action, &state) {
+                *state = State::Resumed(registers.clone(), action);
             }
         }
         self.debugger.announce();
@@ -129,26 +128,29 @@ impl MultiThreadResume for Guest {
     }
 
     fn clear_resume_actions(&mut self) -> Done {
-        (self.orders, self.others_stay) = Default::default();
+        (self.actions, self.is_scheduler_locked) = Default::default();
         Ok(())
     }
 
     fn set_resume_action_continue(&mut self, thread: Tid, signal: Option<Signal>) -> Done {
-        self.order(thread, false, signal)
+        self.set_action(thread, false, signal)
     }
 
-    supported! { support_single_step MultiThreadSingleStepOps support_scheduler_locking MultiThreadSchedulerLockingOps }
+    supported! {
+        support_single_step MultiThreadSingleStepOps
+        support_scheduler_locking MultiThreadSchedulerLockingOps
+    }
 }
 
 impl MultiThreadSingleStep for Guest {
     fn set_resume_action_step(&mut self, thread: Tid, signal: Option<Signal>) -> Done {
-        self.order(thread, true, signal)
+        self.set_action(thread, true, signal)
     }
 }
 
 impl MultiThreadSchedulerLocking for Guest {
     fn set_resume_action_scheduler_lock(&mut self) -> Done {
-        self.others_stay = true;
+        self.is_scheduler_locked = true;
         Ok(())
     }
 }
@@ -159,7 +161,7 @@ impl Breakpoints for Guest {
 
 impl HwWatchpoint for Guest {
     fn add_hw_watchpoint(&mut self, address: u32, length: u32, kind: WatchKind) -> TargetResult<bool, Self> {
-        Ok(lock(&self.debugger.world).watchpoints.add(address, length, kind))
+        Ok(lock(&self.debugger.session).watchpoints.add(address, length, kind))
     }
 
     fn remove_hw_watchpoint(
@@ -168,18 +170,18 @@ impl HwWatchpoint for Guest {
         length: u32,
         kind: WatchKind,
     ) -> TargetResult<bool, Self> {
-        Ok(lock(&self.debugger.world).watchpoints.remove(address, length, kind))
+        Ok(lock(&self.debugger.session).watchpoints.remove(address, length, kind))
     }
 }
 
 impl SwBreakpoint for Guest {
     fn add_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
-        lock(&self.debugger.world).breakpoints.insert(address);
+        lock(&self.debugger.session).breakpoints.insert(address);
         Ok(true)
     }
 
     fn remove_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
-        Ok(lock(&self.debugger.world).breakpoints.remove(&address))
+        Ok(lock(&self.debugger.session).breakpoints.remove(&address))
     }
 }
 
@@ -199,7 +201,7 @@ impl Auxv for Guest {
 
 impl Libraries for Guest {
     fn get_libraries(&self, offset: u64, length: usize, buffer: &mut [u8]) -> TargetResult<usize, Self> {
-        Ok(excerpt(lock(&self.debugger.world).libraries.as_bytes(), offset, length, buffer))
+        Ok(excerpt(lock(&self.debugger.session).libraries.as_bytes(), offset, length, buffer))
     }
 }
 

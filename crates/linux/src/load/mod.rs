@@ -16,7 +16,7 @@ use elf::Elf;
 pub use error::{Cause, Error};
 
 use crate::memory::Memory;
-use crate::sysroot::{self, Last, Sysroot, Use};
+use crate::sysroot::{self, Intent, Symlink, Sysroot};
 
 /// How many scripts may name one another as interpreters, as on Linux.
 const MAX_SCRIPT_DEPTH: usize = 5;
@@ -104,7 +104,7 @@ impl Program {
                 return Ok(Self { path: current, arguments, name, default_sysroot, is_script, elf, loader });
             }
             let line = script::interpreter(&head).map_err(failure)?;
-            let interpreter = locate(sysroot, line[0].as_ref(), Use::Run).map_err(failure)?;
+            let interpreter = locate(sysroot, line[0].as_ref(), Intent::Run).map_err(failure)?;
             let script = std::mem::replace(&mut current_name, line[0].clone());
             arguments.splice(..arguments.len().min(1), line.into_iter().chain([script]));
             current = interpreter;
@@ -130,9 +130,9 @@ impl Program {
     }
 }
 
-fn locate(sysroot: Option<&Sysroot>, name: &Path, purpose: Use) -> Result<PathBuf, Cause> {
+fn locate(sysroot: Option<&Sysroot>, name: &Path, intent: Intent) -> Result<PathBuf, Cause> {
     let Some(sysroot) = sysroot else { return Ok(name.into()) };
-    sysroot.resolve(libc::AT_FDCWD, name, Last::Follow, purpose).map_err(|errno| Cause::Io(errno.into()))
+    sysroot.resolve(libc::AT_FDCWD, name, Symlink::Follow, intent).map_err(|errno| Cause::Io(errno.into()))
 }
 
 /// With no sysroot named, a loader that the host lacks brings in the cross compiler's, as `default`.
@@ -145,10 +145,10 @@ fn find_loader(name: &Path, sysroot: Option<&Sysroot>, default: &mut Option<Sysr
             Err(_) => default.insert(Sysroot::new(sysroot::DEFAULT.into())),
         },
     };
-    let path = locate(Some(sysroot), name, Use::Open)?;
+    let path = locate(Some(sysroot), name, Intent::Open)?;
     read(&path).map_err(|cause| match cause {
         Cause::Io(error) if error.kind() == std::io::ErrorKind::NotFound => {
-            Cause::NoLoader { tried: sysroot.twin(name).into_iter().chain([name.into()]).collect() }
+            Cause::NoLoader { tried: sysroot.counterpart(name).into_iter().chain([name.into()]).collect() }
         }
         cause => Cause::BadLoader(path, cause.into()),
     })

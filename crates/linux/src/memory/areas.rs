@@ -6,7 +6,7 @@ use std::ops::Range;
 use longword::Permission;
 
 use super::TASK_SIZE;
-use super::host_page::Frames;
+use super::host_page::HostBackings;
 use super::mapped_file::{FileView, MappedFile};
 use super::object::View;
 
@@ -20,7 +20,7 @@ pub const STACK_GAP: u32 = 1 << 20;
 pub struct Area {
     pub protection: i32,
     pub kind: Kind,
-    /// What it shows, if it is shared.
+    /// The object that it maps, if it is shared.
     pub view: Option<View>,
     pub grows_down: bool,
     /// Whether the child of a `fork` lacks it.
@@ -43,13 +43,14 @@ pub enum Kind {
     /// Part of a program or a library.
     Image,
     File,
-    /// Past the end of its file when it was mapped. The engine learns of each page when it proves to exist.
+    /// Past the end of its file when it was mapped. Each page is granted at its first fault, if the file has
+    /// grown.
     PastEnd,
 }
 
 impl Area {
-    /// What the engine may do with it unasked.
-    pub fn granted(self) -> Permission {
+    /// The permission that the engine is given in advance. Pages past the end of a file must fault first.
+    pub fn engine_permission(self) -> Permission {
         if self.kind == Kind::PastEnd { Permission::None } else { self.permission() }
     }
 
@@ -85,13 +86,13 @@ pub struct Areas {
     pub heap: Range<u32>,
     /// The limits on address space and on data, once the program is loaded.
     pub limits: Option<[[u64; 2]; 2]>,
-    /// The flags with which new mappings are locked, if they are.
-    pub locks_new: Option<u32>,
+    /// After `MCL_FUTURE`, the flags of `mlock2` for new mappings.
+    pub future_lock_flags: Option<u32>,
     /// Whether another process may have the anonymous shared memory.
     pub has_forked: bool,
     /// This and the rest are kept only where the host's pages are large.
-    pub frames: Frames,
-    /// By the key of their views.
+    pub host_backings: HostBackings,
+    /// The mapped files, by [`FileView::key`].
     pub files: BTreeMap<u64, MappedFile>,
     /// Whether any area has ever been locked.
     pub has_locks: bool,
@@ -143,7 +144,7 @@ impl Areas {
         }
     }
 
-    /// Forgets those of some files that no area shows.
+    /// Forgets each of these files that no area maps any more.
     pub fn release_files(&mut self, keys: Vec<u64>) {
         for key in keys {
             if !self.by_start.values().any(|(_, area)| area.file.is_some_and(|file| file.key == key)) {

@@ -48,25 +48,25 @@ impl HostPage {
 
 /// What backs a large host page.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Frame {
+pub enum HostBacking {
     #[default]
     Anonymous,
     PrivateFile,
     Shared,
 }
 
-/// The [`Frame`] of each host page, up to the last that was set.
+/// The [`HostBacking`] of each host page, up to the last that was set.
 #[derive(Default)]
-pub struct Frames(Vec<Frame>);
+pub struct HostBackings(Vec<HostBacking>);
 
-impl Frames {
-    pub fn at(&self, size: HostPage, address: u32) -> Frame {
+impl HostBackings {
+    pub fn at(&self, size: HostPage, address: u32) -> HostBacking {
         self.0.get((address / size.0) as usize).copied().unwrap_or_default()
     }
 
-    pub fn set(&mut self, size: HostPage, pages: Range<u32>, frame: Frame) {
+    pub fn set(&mut self, size: HostPage, pages: Range<u32>, host_backing: HostBacking) {
         let numbers = (pages.start / size.0) as usize..(pages.end / size.0) as usize;
-        self.0.resize(self.0.len().max(numbers.end), Frame::Anonymous);
-        self.0[numbers].fill(frame);
+        self.0.resize(self.0.len().max(numbers.end), HostBacking::Anonymous);
+        self.0[numbers].fill(host_backing);
     }
 }

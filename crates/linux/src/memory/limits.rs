@@ -1,4 +1,4 @@
-//! Limits on memory, and locking it. The host's own would count the emulator's reservations.
+//! `RLIMIT_AS`, `RLIMIT_DATA` and `mlockall`. The host's own would count the emulator's reservations.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -34,7 +34,7 @@ impl Resource {
     }
 }
 
-/// Refuses the guest memory that the host's limits would leave the emulator short of.
+/// Fails if `bytes` more would leave the emulator too little under the host's own limits.
 pub fn keep_headroom(bytes: usize) -> Result<()> {
     const HEADROOM: usize = 16 << 20;
     static IS_LIMITED: LazyLock<bool> = LazyLock::new(|| {
@@ -50,14 +50,14 @@ pub fn keep_headroom(bytes: usize) -> Result<()> {
 
 impl Areas {
     pub(super) fn forget_locks(&mut self) {
-        self.locks_new = None;
+        self.future_lock_flags = None;
         if std::mem::take(&mut self.has_locks) {
             self.change(0..TASK_SIZE, |area| area.is_locked = false);
         }
     }
 
-    /// Refuses `length` bytes of an area in the place of what a range holds, if that would pass a limit.
-    pub(super) fn afford(&self, length: usize, area: Area, replaced: Range<u32>) -> Result<()> {
+    /// Fails if mapping `length` bytes like `area` over `replaced` would exceed a limit.
+    pub(super) fn check_limits(&self, length: usize, area: Area, replaced: Range<u32>) -> Result<()> {
         for resource in Resource::ALL.into_iter().filter(|resource| resource.counts(area)) {
             let used = |range| -> usize {
                 self.within(range)
@@ -112,21 +112,21 @@ impl Memory {
                 _ = sys::munlockall().run();
             })?;
         }
-        areas.locks_new = (flags & MCL_FUTURE != 0).then_some(how);
+        areas.future_lock_flags = (flags & MCL_FUTURE != 0).then_some(how);
         Ok(0)
     }
 
-    /// `how` is the flags of `mlock2`. Pages that cannot be read are locked and not brought in.
+    /// `flags` are those of `mlock2`. Pages that cannot be read are locked, but not faulted in.
     pub(super) fn lock_range(
         &self,
         areas: &mut Areas,
         range: Range<u32>,
         area: Area,
-        how: u32,
+        flags: u32,
     ) -> Result<()> {
         let is_absent =
             area.protection & (libc::PROT_READ | libc::PROT_WRITE) == 0 || area.kind == Kind::PastEnd;
-        self.pages_at(&range).lock(how | u32::from(is_absent)).run()?;
+        self.pages_at(&range).lock(flags | u32::from(is_absent)).run()?;
         if self.host_page.is_large() {
             areas.has_locks = true;
             areas.change(range, |area| area.is_locked = true);
@@ -134,21 +134,21 @@ impl Memory {
         Ok(())
     }
 
-    /// Where [`Self::has_large_pages`]: `mlock2` with the flags `how`, or with none, `munlock`. A host page stays
-    /// locked while any guest page in it is.
-    pub fn lock_large(&self, address: u32, length: u32, how: Option<u32>) -> Result {
+    /// `mlock2` with these flags, or with none `munlock`, on a host with large pages. A host page stays locked
+    /// while any guest page in it is.
+    pub fn lock_large(&self, address: u32, length: u32, flags: Option<u32>) -> Result {
         let areas = &mut lock(&self.areas);
         let range = pages(page_floor(address), length.saturating_add(address % PAGE), ENOMEM)?;
         if !areas.is_mapped(range.clone()) {
             return Err(ENOMEM);
         }
-        let Some(how) = how else {
+        let Some(flags) = flags else {
             areas.change(range.clone(), |area| area.is_locked = false);
-            return self.settle(areas, range).and(Ok(0));
+            return self.sync_host_pages(areas, range).and(Ok(0));
         };
-        sys::mlock2(0, 0, how).run()?;
+        sys::mlock2(0, 0, flags).run()?;
         let parts: Vec<_> = areas.within(range).collect();
-        parts.into_iter().try_for_each(|(part, area)| self.lock_range(areas, part, area, how)).and(Ok(0))
+        parts.into_iter().try_for_each(|(part, area)| self.lock_range(areas, part, area, flags)).and(Ok(0))
     }
 
     pub fn unlock_all(&self) -> Result {

@@ -32,8 +32,9 @@ impl fmt::Display for Mapping {
 }
 
 impl Mapping {
-    /// A large host page may hold a copy of the area's file, or belong to a neighbour.
-    fn follow_record(&mut self, areas: &Areas, area: Area) {
+    /// Describes the mapping from our own record, since a large host page may hold a copy or belong to a
+    /// neighbour.
+    fn describe_from_record(&mut self, areas: &Areas, area: Area) {
         let file =
             area.file.and_then(|view| Some((view.offset(self.range.start), areas.files.get(&view.key)?)));
         (self.offset, self.device, self.inode, self.name) = match (file, area.view) {
@@ -100,7 +101,7 @@ impl Memory {
                         last.range.end = mapping.range.end;
                         continue;
                     }
-                    mapping.follow_record(&areas, area);
+                    mapping.describe_from_record(&areas, area);
                 }
                 mapping.name_if_special(&areas, area);
                 mappings.push(mapping);

@@ -9,7 +9,7 @@ use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_READ, PROT
 use longword::Permission;
 
 use super::areas::{Area, Areas, Kind};
-use super::large::Need;
+use super::large::Alignment;
 use super::object::{Object, View};
 use super::{GuestPages, Memory, PAGE, TASK_SIZE, page_floor};
 use crate::errno::{EAGAIN, EEXIST, EFAULT, EINVAL, ENOMEM, EPERM, Errno, Result};
@@ -52,7 +52,7 @@ impl Backing {
         }
     }
 
-    /// The area that this makes at `start`, and how many of its bytes are surely there.
+    /// The area that this makes at `start`, and how many of its bytes exist in its file.
     fn describe(self, start: u32, protection: i32) -> Result<(Area, u64)> {
         let protection = protection & (PROT_READ | PROT_WRITE | PROT_EXEC);
         let view = |object, offset: u64, is_constant| View {
@@ -93,7 +93,7 @@ fn is_charset_cache(fd: i32) -> bool {
 
 /// Why the guest may not touch an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum PageFault {
     Unmapped,
     Protected,
     PastEnd,
@@ -116,10 +116,16 @@ pub(super) fn host_protection(permission: Permission) -> i32 {
 }
 
 impl Memory {
-    pub(super) fn choose(&self, areas: &Areas, place: Place, length: u32, need: Need) -> Result<Range<u32>> {
-        let suits = |range: &Range<u32>| !self.host_page.is_large() || self.suits(areas, range, need);
+    pub(super) fn choose(
+        &self,
+        areas: &Areas,
+        place: Place,
+        length: u32,
+        alignment: Alignment,
+    ) -> Result<Range<u32>> {
+        let suits = |range: &Range<u32>| !self.host_page.is_large() || self.suits(areas, range, alignment);
         let find = |length| match self.host_page.is_large() {
-            true => self.find_host_pages(areas, length, need),
+            true => self.find_host_pages(areas, length, alignment),
             false => areas.find_room(length, |gap| gap),
         };
         let range = match place {
@@ -137,8 +143,8 @@ impl Memory {
         }
     }
 
-    /// Keeps the mappings as they are.
-    pub fn freeze(&self) -> MutexGuard<'_, impl Sized + use<>> {
+    /// Keeps other threads from changing the mappings.
+    pub fn lock_mappings(&self) -> MutexGuard<'_, impl Sized + use<>> {
         lock(&self.areas)
     }
 
@@ -146,10 +152,11 @@ impl Memory {
         self.space.pointer(address).expose_provenance()
     }
 
-    /// The caller holds the lock on the areas, and the host's pages allow as much.
+    /// Tells the engine what the guest may do. The caller holds the lock on the areas, and the host's pages
+    /// allow as much.
     pub(super) fn permit(&self, range: Range<u32>, permission: Permission) {
         if !range.is_empty() {
-            // SAFETY: as stated above.
+            // SAFETY: each caller holds the lock, maps before it grants, and revokes before it unmaps.
             unsafe { self.space.set_permission(range.start, range.len() as u32, permission) };
         }
     }
@@ -158,10 +165,10 @@ impl Memory {
         areas.within(range).for_each(|(part, _)| self.permit(part, Permission::None));
     }
 
-    /// Tells the engine of what the record holds.
+    /// Gives the engine the permissions of the areas in a range.
     pub(super) fn grant(&self, areas: &Areas, range: Range<u32>) {
         for (part, area) in areas.within(range) {
-            self.declare(part, area, area.granted());
+            self.declare(part, area, area.engine_permission());
         }
     }
 
@@ -177,7 +184,7 @@ impl Memory {
         areas.release_files(files);
     }
 
-    /// Gives the keys of the files that the range showed.
+    /// Removes a range from the record, and gives the keys of the files that it mapped.
     fn forget(&self, areas: &mut Areas, range: Range<u32>) -> Vec<u64> {
         let was_shared = areas.within(range.clone()).any(|(_, area)| area.view.is_some());
         self.sharing_version.fetch_add(was_shared.into(), Relaxed);
@@ -188,20 +195,20 @@ impl Memory {
 
     pub fn map(&self, place: Place, length: u32, protection: i32, backing: Backing) -> Result {
         let areas = &mut lock(&self.areas);
-        let range = self.choose(areas, place, length, self.need(backing, length))?;
+        let range = self.choose(areas, place, length, self.alignment(backing, length))?;
         self.map_new(areas, range.clone(), protection, backing).and(Ok(range.start))
     }
 
     /// Maps on the guest's behalf, within its limits.
     fn map_new(&self, areas: &mut Areas, range: Range<u32>, protection: i32, backing: Backing) -> Result<()> {
         let (area, present) = backing.describe(range.start, protection)?;
-        areas.afford(range.len(), area, range.clone())?;
+        areas.check_limits(range.len(), area, range.clone())?;
         let end = range.start + (present.min(range.len() as u64) as u32).next_multiple_of(PAGE);
         self.map_range(areas, range.clone(), area, backing, end)?;
         if end < range.end {
             self.mark_past_end(areas, end..range.end);
         }
-        let how = areas.locks_new;
+        let how = areas.future_lock_flags;
         if how.is_some_and(|how| self.lock_range(areas, range.start..end, area, how).is_err()) {
             return self.unmap_range(areas, range).and(Err(EAGAIN));
         }
@@ -213,7 +220,7 @@ impl Memory {
         areas.change(range, |area| area.kind = Kind::PastEnd);
     }
 
-    /// A file has the pages below `end`.
+    /// Maps a range with no check of the limits. Pages from `end` on lie past the end of the file.
     pub(super) fn map_range(
         &self,
         areas: &mut Areas,
@@ -301,7 +308,7 @@ impl Memory {
         if self.host_page.is_large() && !range.is_empty() {
             let files = self.forget(areas, range.clone());
             areas.release_files(files);
-            return self.settle(areas, range);
+            return self.sync_host_pages(areas, range);
         }
         self.pages_at(&range)
             .map(libc::PROT_NONE, RESERVED, -1, 0)
@@ -310,7 +317,7 @@ impl Memory {
         Ok(())
     }
 
-    /// Linux may clear a place before it finds that it cannot map there. What was there is then gone.
+    /// Reserves a range again if a failed `mmap` or `mremap` has left it unmapped, as Linux may.
     pub(super) fn close_hole(&self, areas: &mut Areas, range: Range<u32>) -> Result<()> {
         if self.pages_at(&range).sync(libc::MS_ASYNC as u32).run() == Err(ENOMEM) {
             self.unmap_range(areas, range)
@@ -348,9 +355,9 @@ impl Memory {
     fn protect_range(&self, areas: &mut Areas, range: Range<u32>, protection: i32) -> Result<()> {
         for (part, old) in areas.within(range).collect::<Vec<_>>() {
             let new = Area { protection, ..old };
-            areas.afford(part.len(), new, part.clone())?;
+            areas.check_limits(part.len(), new, part.clone())?;
             if new.permission() < old.permission() {
-                self.permit(part.clone(), new.granted());
+                self.permit(part.clone(), new.engine_permission());
             }
             let outcome = match self.host_page.is_large() {
                 true => self.protect_large(areas, part.clone(), old, new),
@@ -407,17 +414,17 @@ impl Memory {
         self.write_bytes(answer, &self.residence(pages(address, length, ENOMEM)?)?).and(Ok(0))
     }
 
-    /// Judges an access that the engine refused. It may be right after all: a file has grown, an area
-    /// grows down, shared memory was withheld, or another thread was changing the mappings.
-    pub fn admit(&self, address: u32, needed: Permission) -> std::result::Result<(), Refusal> {
+    /// Handles an access that the engine refused. It succeeds if a file has grown, an area grows down, shared
+    /// memory was write-protected for a moment, or another thread was changing the mappings.
+    pub fn handle_fault(&self, address: u32, needed: Permission) -> std::result::Result<(), PageFault> {
         let (areas, page) = (&mut lock(&self.areas), page_floor(address));
         let grown = |areas: &mut Areas| (page < TASK_SIZE).then(|| self.grow_down(areas, page)).flatten();
-        let area = areas.at(address).or_else(|| grown(areas)).ok_or(Refusal::Unmapped)?;
+        let area = areas.at(address).or_else(|| grown(areas)).ok_or(PageFault::Unmapped)?;
         if area.permission() < needed {
-            return Err(Refusal::Protected);
+            return Err(PageFault::Protected);
         }
         if !host::can_read(self.host_address(page)) || !self.find_in_file(areas, page, area) {
-            return Err(Refusal::PastEnd);
+            return Err(PageFault::PastEnd);
         }
         self.declare(page..page + PAGE, area, area.permission());
         Ok(())

@@ -1,4 +1,4 @@
-//! What is kept of a mapped file where the host's pages are large, since its own mapping may not tell.
+//! Our record of a mapped file on a host with large pages, where the host's mapping may be only a copy.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use super::staging::Staged;
 use crate::errno::Result;
 use crate::host::{self, Word};
 
-/// How an area shows a [`MappedFile`].
+/// How an area maps a [`MappedFile`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileView {
     pub key: u64,
@@ -23,7 +23,8 @@ impl FileView {
     }
 }
 
-/// It holds no descriptor, which the guest would see, and whose closing would release the guest's locks.
+/// A mapped file. We keep no descriptor: the guest would see it, and closing it would release the guest's
+/// locks.
 pub struct MappedFile {
     pub path: PathBuf,
     pub device: u64,
@@ -52,7 +53,8 @@ impl MappedFile {
         (self.device, self.inode) == (status.st_dev, status.st_ino)
     }
 
-    /// Whether the file reaches an offset. It is taken to if neither its descriptor nor its path still leads to it.
+    /// Whether the file extends to an offset. If neither its descriptor nor its path still leads to it, we
+    /// assume so.
     pub fn reaches(&self, offset: u64) -> bool {
         let by_descriptor = host::status(self.fd).ok().filter(|status| self.is(status));
         let by_path =

@@ -2,11 +2,11 @@
 #![allow(unsafe_code)]
 
 mod areas;
+mod guest_buffer;
 mod host_page;
 mod large;
 mod limits;
 mod listing;
-mod loan;
 mod map;
 mod mapped_file;
 mod object;
@@ -23,12 +23,12 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
 use areas::Areas;
+pub use guest_buffer::{GuestBuffer, GuestString};
 use host_page::HostPage;
 pub use limits::{Resource, keep_headroom};
 pub use listing::Mapping;
-pub use loan::{GuestBuffer, GuestString};
 use longword::{AddressSpace, Permission};
-pub use map::{Backing, Place, Refusal};
+pub use map::{Backing, PageFault, Place};
 pub use object::Object;
 pub use pages::GuestPages;
 
@@ -76,7 +76,7 @@ impl Memory {
 
     #[inline]
     fn allows(&self, page: u32, needed: Permission) -> bool {
-        self.space.permission(page) >= needed || self.admit(page, needed).is_ok()
+        self.space.permission(page) >= needed || self.handle_fault(page, needed).is_ok()
     }
 
     /// Refuses a range unless all of it allows the access.
@@ -101,7 +101,7 @@ impl Memory {
             let at = address + done as u32;
             let end = length.min(done + (PAGE - at % PAGE) as usize);
             copy(self.space.pointer(at), done..end);
-            self.uncover().map_or(Ok(()), |_| Err(EFAULT))?;
+            self.restore_substituted().map_or(Ok(()), |_| Err(EFAULT))?;
             done = end;
         }
         Ok(())
@@ -190,7 +190,7 @@ impl Memory {
             return Ok(u32::from_be(old));
         }
         self.check(address, 4, Permission::ReadWrite)?;
-        let (_alone, place) = (self.freeze(), self.space.pointer(address).cast::<u32>());
+        let (_alone, place) = (self.lock_mappings(), self.space.pointer(address).cast::<u32>());
         // SAFETY: the long word is writable.
         unsafe {
             let old = u32::from_be(place.read_unaligned());
@@ -201,7 +201,7 @@ impl Memory {
         }
     }
 
-    /// A long word to change indivisibly. Its bytes are in the guest's order.
+    /// A long word to change atomically. Its bytes are in the guest's order.
     pub fn atomic(&self, address: u32) -> Result<&AtomicU32> {
         if !address.is_multiple_of(4) {
             return Err(EINVAL);

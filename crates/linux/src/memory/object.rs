@@ -34,7 +34,7 @@ impl Object {
     }
 }
 
-/// How an area shows an object.
+/// How an area maps an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct View {
     pub object: Object,

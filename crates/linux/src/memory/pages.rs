@@ -57,7 +57,7 @@ impl<'a> GuestPages<'a> {
         unsafe { Syscall::new(libc::SYS_mprotect, (self.start, self.length, protection)) }.run().map(drop)
     }
 
-    /// Maps at `target` what these pages show, and leaves them mapped. An empty range of shared memory is
+    /// Maps at `target` what these pages map, and leaves them mapped. An empty range of shared memory is
     /// duplicated, and any other range gives up its contents.
     pub(super) fn remap_and_keep(self, target: Self) -> Result<()> {
         let keep = if self.length == 0 { 0 } else { libc::MREMAP_DONTUNMAP };

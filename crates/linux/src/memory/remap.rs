@@ -48,19 +48,19 @@ impl Memory {
         let last = areas.at(kept.end - 1).filter(|_| areas.is_mapped(kept.clone())).ok_or(EFAULT)?;
         let has_room = |more: Range<u32>| {
             areas.is_free(more.clone())
-                && (!self.host_page.is_large() || self.has_good_neighbours(areas, &more, last))
+                && (!self.host_page.is_large() || self.fits_neighbours(areas, &more, last))
         };
         let fits = |range: &Range<u32>| range.end <= old.end || has_room(old.end..range.end);
         let new = match (destination, pages(address, length, ENOMEM).ok().filter(fits)) {
             (Some(place @ Place::Over(_)), _) | (Some(place), None) => {
-                self.choose(areas, place, length, last.need_after(address))?
+                self.choose(areas, place, length, last.alignment_when_moved(address))?
             }
             (_, in_place) => in_place.ok_or(ENOMEM)?,
         };
         if matches!(destination, Some(Place::Over(_))) && overlap(&new, &old) {
             return Err(EINVAL);
         }
-        areas.afford(new.len(), last, old.clone())?;
+        areas.check_limits(new.len(), last, old.clone())?;
         if new != kept && self.host_page.is_large() {
             self.remap_large(areas, kept.clone(), new.clone(), last.growth())?;
             if new.start != kept.start {
@@ -81,7 +81,7 @@ impl Memory {
         self.remap_and_keep(&mut lock(&self.areas), old, length, Ok(place))
     }
 
-    /// Makes a second mapping from one that stays. If `old` is empty, both show the same shared memory.
+    /// Makes a second mapping from one that stays. If `old` is empty, both map the same shared memory.
     fn remap_and_keep(
         &self,
         areas: &mut Areas,
@@ -93,16 +93,16 @@ impl Memory {
         if old.is_empty() && area.view.is_none() {
             return Err(EINVAL);
         }
-        let new = self.choose(areas, place?, length, area.need_after(old.start))?;
+        let new = self.choose(areas, place?, length, area.alignment_when_moved(old.start))?;
         if overlap(&new, &old) {
             return Err(EINVAL);
         }
-        areas.afford(new.len(), area, new.clone())?;
+        areas.check_limits(new.len(), area, new.clone())?;
         if self.host_page.is_large() {
             self.remap_large(areas, old.clone(), new.clone(), area.growth())?;
             areas.change(old.clone(), |area| area.is_locked = false);
             let parts: Vec<_> = areas.within(old.clone()).collect();
-            self.settle(areas, old)?;
+            self.sync_host_pages(areas, old)?;
             return parts
                 .into_iter()
                 .try_for_each(|(part, area)| self.discard(areas, part, area))

@@ -1,4 +1,4 @@
-//! Questions about shared mappings.
+//! Which objects the process shares with others, and where they are mapped.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -44,13 +44,13 @@ impl Memory {
         })
     }
 
-    /// Makes each write to shared memory fault, or undoes that. A signal handler may call this while guest
-    /// code runs, and it then does nothing if the mappings are being changed.
-    pub fn withhold_shared(&self, withheld: bool) {
+    /// Write-protects all shared memory, or undoes that. A signal handler may call this while guest code runs,
+    /// and it then does nothing if the mappings are being changed.
+    pub fn write_protect_shared(&self, protects: bool) {
         let Ok(areas) = self.areas.try_lock() else { return };
         for (range, area) in areas.within(0..TASK_SIZE) {
             if area.view.is_some() && area.permission() == Permission::ReadWrite {
-                let protection = if withheld { libc::PROT_READ } else { libc::PROT_READ | libc::PROT_WRITE };
+                let protection = if protects { libc::PROT_READ } else { libc::PROT_READ | libc::PROT_WRITE };
                 _ = self.pages_at(&range).protect(protection);
             }
         }

@@ -8,7 +8,7 @@ use crate::errno::Result;
 use crate::host;
 use crate::sync::lock;
 
-/// The bounds of what is mapped ahead of its use, which spares the guest a fault for each page.
+/// The least and the most stack that is mapped in advance, which spares the guest a fault for each page.
 const LEAST_AHEAD: u64 = 128 << 10;
 const MOST_AHEAD: u64 = 256 << 20;
 const BACKING: Backing = Backing::Zeros(MAP_PRIVATE | MAP_NORESERVE | MAP_STACK);
@@ -55,7 +55,7 @@ impl Memory {
         if page == 0 || page == above.start || is_crowded || u64::from(top - page) > limit() {
             return None;
         }
-        areas.afford((above.start - page) as usize, area, 0..0).ok()?;
+        areas.check_limits((above.start - page) as usize, area, 0..0).ok()?;
         self.map_range(areas, page..above.start, area, BACKING, above.start).ok().and(Some(area))
     }
 }

@@ -1,7 +1,8 @@
 //! Mapped files that are cut short.
 //!
-//! The engine turns the host's SIGBUS into the guest's bus error. Where we reach the guest's memory ourselves, the fault
-//! is answered with a page of zeros for a moment, and the call then fails.
+//! The engine turns the host's SIGBUS into the guest's bus error. When our own code faults in guest memory, the
+//! handler substitutes a page of zeros so that the access can finish. The page is then restored, and the call
+//! fails.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -14,12 +15,12 @@ use super::staging::mremap;
 use crate::errno::Result;
 use crate::host::{Word, sys};
 
-/// More pages than one call touches before it looks.
-const MAX_COVERS: usize = 64;
+/// More pages than one call touches before it checks for faults.
+const MAX_SUBSTITUTED: usize = 64;
 
 thread_local! {
     /// Each address that faulted, and where the file's page lies meanwhile.
-    static COVERS: [Cell<(u32, Word)>; MAX_COVERS] = const { [const { Cell::new((0, 0)) }; _] };
+    static SUBSTITUTED: [Cell<(u32, Word)>; MAX_SUBSTITUTED] = const { [const { Cell::new((0, 0)) }; _] };
     static COUNT: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -37,10 +38,10 @@ impl Memory {
         u32::try_from(host_address.wrapping_sub(self.host_address(0))).is_ok()
     }
 
-    /// From the handler of the host's SIGBUS: lets the access go on, in a page of zeros. False if it was not
-    /// the guest's.
-    pub fn cover(&self, host_address: Word) -> bool {
-        let (Ok(address), count @ ..MAX_COVERS) =
+    /// From the handler of the host's SIGBUS: lets the access finish in a page of zeros. False if the address
+    /// is not the guest's.
+    pub fn substitute_zeros(&self, host_address: Word) -> bool {
+        let (Ok(address), count @ ..MAX_SUBSTITUTED) =
             (u32::try_from(host_address.wrapping_sub(self.host_address(0))), COUNT.get())
         else {
             return false;
@@ -52,28 +53,29 @@ impl Memory {
         let Ok(aside) = spare.and_then(|spare| unsafe { self.move_page(page.start(), spare) }) else {
             return false;
         };
-        COVERS.with(|covers| covers[count].set((address, aside)));
+        SUBSTITUTED.with(|substituted| substituted[count].set((address, aside)));
         COUNT.set(count + 1);
         page.map(protection, flags, -1, 0).is_ok()
     }
 
-    /// Puts back the pages that this thread has covered, and gives the first address that faulted.
+    /// Restores the pages for which this thread has substituted zeros, and gives the first address that
+    /// faulted.
     #[inline]
-    pub fn uncover(&self) -> Option<u32> {
+    pub fn restore_substituted(&self) -> Option<u32> {
         std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
         (COUNT.get() > 0).then(|| self.put_back())
     }
 
     #[cold]
     fn put_back(&self) -> u32 {
-        COVERS.with(|covers| {
-            for (address, aside) in covers[..COUNT.replace(0)].iter().map(Cell::get) {
+        SUBSTITUTED.with(|substituted| {
+            for (address, aside) in substituted[..COUNT.replace(0)].iter().map(Cell::get) {
                 let page = self.host_page.around(address);
                 self.permit(page.clone(), Permission::None);
                 // SAFETY: only this list knows of the one page, and the other is the guest's.
                 _ = unsafe { self.move_page(aside, self.host_address(page.start)) };
             }
-            covers[0].get().0
+            substituted[0].get().0
         })
     }
 }

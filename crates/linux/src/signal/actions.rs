@@ -11,7 +11,7 @@ use libc::{
 };
 
 use super::HostAction;
-use super::{COUNT, FAULT_SET, FAULTS, UNSTOPPABLE, bit};
+use super::{COUNT, FAULT_SET, FAULTS, UNBLOCKABLE, bit};
 use crate::errno::{EINVAL, Result};
 use crate::sync::lock;
 
@@ -56,33 +56,34 @@ pub fn dumps_core(signal: i32) -> bool {
     DUMPING.contains(&signal)
 }
 
-/// None where the guest still has what it inherited.
-type Chosen = [Option<Action>; COUNT as usize];
+/// The action for each signal, or none while that is still the inherited one.
+type ActionTable = [Option<Action>; COUNT as usize];
 
 pub struct Actions {
-    chosen: Mutex<Chosen>,
-    /// Those of the fault signals that the guest ignores, and the host cannot.
+    table: Mutex<ActionTable>,
+    /// The fault signals that the guest ignores. The host must go on catching them, for the engine.
     ignored_faults: AtomicU64,
+    /// The host's action that runs our handler.
     catcher: HostAction,
-    /// Whether we must hear of any signal that ends the process.
+    /// Whether to catch every fatal signal, so that gdb or `--stats` can report first.
     catch_fatal: bool,
 }
 
-fn slot(chosen: &mut Chosen, signal: i32) -> Result<&mut Action> {
+fn slot(table: &mut ActionTable, signal: i32) -> Result<&mut Action> {
     let inherited = || Action { handler: HostAction::of(signal).is_ignoring().into(), ..Action::default() };
-    Ok(chosen.get_mut((signal as usize).wrapping_sub(1)).ok_or(EINVAL)?.get_or_insert_with(inherited))
+    Ok(table.get_mut((signal as usize).wrapping_sub(1)).ok_or(EINVAL)?.get_or_insert_with(inherited))
 }
 
 impl Actions {
     /// `ignored_faults` are those that the process inherited as ignored.
     pub(super) fn new(catcher: HostAction, catch_fatal: bool, ignored_faults: u64) -> Self {
-        let mut chosen = [None; COUNT as usize];
+        let mut table = [None; COUNT as usize];
         for signal in FAULTS {
             let handler = u32::from(ignored_faults & bit(signal) != 0);
-            chosen[signal as usize - 1] = Some(Action { handler, ..Action::default() });
+            table[signal as usize - 1] = Some(Action { handler, ..Action::default() });
         }
         let actions =
-            Self { chosen: chosen.into(), ignored_faults: ignored_faults.into(), catcher, catch_fatal };
+            Self { table: table.into(), ignored_faults: ignored_faults.into(), catcher, catch_fatal };
         let is_caught = |&signal: &i32| bit(signal) & FAULT_SET == 0 && (catch_fatal || dumps_core(signal));
         (1..=COUNT).filter(is_caught).for_each(|signal| actions.reinstall(signal));
         actions
@@ -90,12 +91,12 @@ impl Actions {
 
     /// For the child of a `vfork`, whose actions on the host are its own.
     pub fn copy(&self) -> Self {
-        Self { chosen: (*lock(&self.chosen)).into(), ignored_faults: self.ignored_faults().into(), ..*self }
+        Self { table: (*lock(&self.table)).into(), ignored_faults: self.ignored_faults().into(), ..*self }
     }
 
-    /// Keeps the actions as they are.
-    pub fn freeze(&self) -> impl Sized {
-        lock(&self.chosen)
+    /// Holds the lock, so that no other thread has it during a `fork`.
+    pub fn lock_for_fork(&self) -> impl Sized {
+        lock(&self.table)
     }
 
     pub(super) fn ignored_faults(&self) -> u64 {
@@ -103,7 +104,7 @@ impl Actions {
     }
 
     pub fn get(&self, signal: i32) -> Result<Action> {
-        slot(&mut lock(&self.chosen), signal).copied()
+        slot(&mut lock(&self.table), signal).copied()
     }
 
     /// Gives the old action.
@@ -116,8 +117,8 @@ impl Actions {
         _ = self.change(signal, Some);
     }
 
-    /// The action for a signal that is being delivered.
-    pub fn begin(&self, signal: i32) -> Action {
+    /// Gives the action for a signal that is being delivered, and applies `SA_RESETHAND`.
+    pub fn begin_delivery(&self, signal: i32) -> Action {
         let reset = |old: Action| {
             (old.is_handler() && old.has(SA_RESETHAND)).then_some(Action { handler: SIG_DFL as u32, ..old })
         };
@@ -125,14 +126,14 @@ impl Actions {
     }
 
     fn change(&self, signal: i32, new: impl FnOnce(Action) -> Option<Action>) -> Result<Action> {
-        let chosen = &mut lock(&self.chosen);
-        let slot = slot(chosen, signal)?;
+        let table = &mut lock(&self.table);
+        let slot = slot(table, signal)?;
         let Some(new) = new(*slot) else { return Ok(*slot) };
-        if bit(signal) & UNSTOPPABLE != 0 {
+        if bit(signal) & UNBLOCKABLE != 0 {
             return Err(EINVAL);
         }
         self.install(signal, &new);
-        let kept = Action { mask: new.mask & !UNSTOPPABLE, flags: new.flags & KNOWN_FLAGS as u32, ..new };
+        let kept = Action { mask: new.mask & !UNBLOCKABLE, flags: new.flags & KNOWN_FLAGS as u32, ..new };
         Ok(std::mem::replace(slot, kept))
     }
 
@@ -154,7 +155,8 @@ impl Actions {
         on_host.with_child_flags(action.flags).restarting(restarts).install(signal);
     }
 
-    /// Makes a call after which another program goes on, and finds the fault signals ignored if they are.
+    /// Has the host ignore the fault signals that the guest does during an `execve`, so that the new program
+    /// inherits that.
     pub(super) fn with_ignored_faults<T>(&self, call: impl FnOnce() -> T) -> T {
         let ignored = FAULTS.map(|signal| {
             (self.ignored_faults() & bit(signal) != 0).then(|| (signal, HostAction::of(signal)))

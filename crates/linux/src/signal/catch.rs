@@ -12,8 +12,8 @@ use longword::Remote;
 use super::info::is_fault;
 use super::{Actions, FAULT_SET, FAULTS, HostAction, SET_BYTES, Signals, bit};
 use crate::host::{self, HostInfo, sys};
+use crate::kick::Kick;
 use crate::memory::Memory;
-use crate::nudge::Nudge;
 use crate::report;
 use crate::sync::lock;
 use crate::turn::Turn;
@@ -25,15 +25,15 @@ thread_local! {
     static LISTENER: Cell<Option<Listener>> = const { Cell::new(None) };
 }
 
-/// The fault signals that were sent to the process, and that came to a thread which blocks them. The host would
-/// have kept them for another.
+/// Fault signals that were sent to the process, but caught by a thread whose guest mask blocks them. They wait
+/// here for a thread that does not.
 #[derive(Default)]
-pub struct Pending {
+pub struct ProcessPending {
     set: AtomicU64,
     signals: Mutex<Vec<HostInfo>>,
 }
 
-impl Pending {
+impl ProcessPending {
     #[inline]
     pub fn set(&self) -> u64 {
         self.set.load(SeqCst)
@@ -54,57 +54,59 @@ impl Pending {
     }
 }
 
-/// The signals that a thread has caught: one of each kind that the host never blocks, and one other.
-pub struct Inbox {
-    /// Set while the run loop has something to look at. Host calls are refused meanwhile.
-    pub alert: AtomicU8,
-    waiting: AtomicU64,
-    /// The handler writes a slot only while its signal is not waiting, and the thread reads it only while it is.
+/// The signals that a thread has caught and not yet delivered: one of each fault signal, which the host never
+/// blocks, and one other.
+pub struct Caught {
+    /// Set while the run loop has work to do. Host calls fail with `RESTART` meanwhile.
+    pub alert_flag: AtomicU8,
+    pending: AtomicU64,
+    /// The handler writes a slot only while its signal is not pending, and the thread reads it only while it
+    /// is.
     slots: [Cell<HostInfo>; FAULTS.len() + 1],
     remote: Remote,
 }
 
-impl Inbox {
+impl Caught {
     pub fn new(remote: Remote) -> Self {
-        Self { alert: 1.into(), waiting: 0.into(), slots: Default::default(), remote }
+        Self { alert_flag: 1.into(), pending: 0.into(), slots: Default::default(), remote }
     }
 
     fn slot(&self, signal: i32) -> &Cell<HostInfo> {
         &self.slots[FAULTS.iter().position(|&fault| fault == signal).unwrap_or(FAULTS.len())]
     }
 
-    pub fn ring(&self) {
-        self.alert.store(1, SeqCst);
+    pub fn alert(&self) {
+        self.alert_flag.store(1, SeqCst);
         self.remote.stop();
     }
 
-    /// Tells whether it has rung since the last answer.
-    pub fn answer(&self) -> bool {
-        self.alert.load(SeqCst) != 0 && self.alert.swap(0, SeqCst) != 0
+    /// Clears the alert, and tells whether it was set.
+    pub fn take_alert(&self) -> bool {
+        self.alert_flag.load(SeqCst) != 0 && self.alert_flag.swap(0, SeqCst) != 0
     }
 
-    pub fn waiting(&self) -> u64 {
-        self.waiting.load(SeqCst)
+    pub fn pending(&self) -> u64 {
+        self.pending.load(SeqCst)
     }
 
     fn put(&self, signal: i32, info: HostInfo) {
-        if self.waiting() & bit(signal) == 0 {
+        if self.pending() & bit(signal) == 0 {
             self.slot(signal).set(info);
-            self.waiting.fetch_or(bit(signal), SeqCst);
+            self.pending.fetch_or(bit(signal), SeqCst);
         }
-        self.ring();
+        self.alert();
     }
 
-    /// The code of the first waiting signal among these.
+    /// The `si_code` of the lowest pending signal in a set.
     pub fn code(&self, among: u64) -> Option<i32> {
-        let signal = std::num::NonZero::new(self.waiting() & among)?.trailing_zeros() as i32 + 1;
+        let signal = std::num::NonZero::new(self.pending() & among)?.trailing_zeros() as i32 + 1;
         Some(self.slot(signal).get().code)
     }
 
     pub fn take(&self, among: u64) -> Option<HostInfo> {
-        let signal = std::num::NonZero::new(self.waiting() & among)?.trailing_zeros() as i32 + 1;
+        let signal = std::num::NonZero::new(self.pending() & among)?.trailing_zeros() as i32 + 1;
         let info = self.slot(signal).get();
-        self.waiting.fetch_and(!bit(signal), SeqCst);
+        self.pending.fetch_and(!bit(signal), SeqCst);
         Some(info)
     }
 }
@@ -118,7 +120,7 @@ pub unsafe fn listen(signals: &Signals, turn: &Turn, memory: &'static Memory) {
 }
 
 pub fn stop_listening() {
-    block_for_good();
+    block_all();
     LISTENER.set(None);
 }
 
@@ -132,14 +134,16 @@ unsafe extern "C" fn catch(signal: c_int, info: *mut HostInfo, context: *mut c_v
     let (info, context) = unsafe { (*info, &mut *context.cast::<libc::ucontext_t>()) };
     // SAFETY: whoever set the listener keeps its parts alive.
     let listener =
-        LISTENER.get().map(|(signals, turn, memory)| unsafe { (&(*signals).inbox, &*turn, memory) });
+        LISTENER.get().map(|(signals, turn, memory)| unsafe { (&(*signals).caught, &*turn, memory) });
     if is_fault(signal, info.code) {
         // The engine takes the guest's faults, so this one is ours.
         return match listener {
-            Some((inbox, _, memory)) if signal == libc::SIGBUS && memory.cover(info.address()) => {
-                inbox.ring()
+            Some((caught, _, memory))
+                if signal == libc::SIGBUS && memory.substitute_zeros(info.address()) =>
+            {
+                caught.alert()
             }
-            Some((_, turn, _)) if signal == libc::SIGSEGV && turn.recover() => {}
+            Some((_, turn, _)) if signal == libc::SIGSEGV && turn.retake_stolen_locks() => {}
             Some((.., memory)) if memory.holds(info.address()) => {
                 report::bytes(b"longword: one thread unmapped or protected memory while another used it\n");
                 die(signal)
@@ -150,21 +154,21 @@ unsafe extern "C" fn catch(signal: c_int, info: *mut HostInfo, context: *mut c_v
             }
         };
     }
-    let mask = match (listener, info.nudge()) {
+    let mask = match (listener, info.kick()) {
         // The C library unblocks a signal of its own in a thread that has yet to listen.
         (None, _) => {
             requeue(info);
             u64::MAX
         }
-        (Some((inbox, turn, _)), Some(nudge)) => {
-            if nudge == Nudge::Overtaken {
-                turn.notice_overtaking();
+        (Some((caught, turn, _)), Some(kick)) => {
+            if kick == Kick::LockStolen {
+                turn.notice_stolen_lock();
             }
-            inbox.ring();
+            caught.alert();
             !FAULT_SET
         }
-        (Some((inbox, ..)), None) => {
-            inbox.put(signal, info);
+        (Some((caught, ..)), None) => {
+            caught.put(signal, info);
             !FAULT_SET
         }
     };
@@ -180,13 +184,13 @@ fn set_host_mask(mask: u64) -> u64 {
     old
 }
 
-/// Blocks what may be blocked while guest code runs.
-pub fn block_all() {
+/// Blocks all but the fault signals, which the engine needs while guest code runs.
+pub fn block_all_but_faults() {
     set_host_mask(!FAULT_SET);
 }
 
-/// Keeps the guest's signals from a thread that runs no guest code.
-pub fn block_for_good() {
+/// Blocks every signal, on a thread that runs no guest code.
+pub fn block_all() {
     set_host_mask(u64::MAX);
 }
 
@@ -215,7 +219,7 @@ pub fn die(signal: i32) -> ! {
     die_dumping(signal, 0)
 }
 
-/// The same, with this limit on that dump.
+/// Ends the process by a signal, with a limit of `bytes` on the host's core dump.
 pub fn die_dumping(signal: i32, bytes: u64) -> ! {
     _ = host::set_limit(libc::RLIMIT_CORE as _, [bytes; 2]);
     HostAction::default().install(signal);

@@ -4,19 +4,19 @@ use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use longword::{Access, AccessKind, Exception, Model, Vector};
 
 use crate::abi::{SignalInfo, code};
-use crate::memory::Refusal;
+use crate::memory::PageFault;
 use crate::wire::Wire;
 
 /// The end of the processor's exception frame, which Linux copies into the signal's.
 #[derive(Clone, Default)]
-pub struct Trap {
+pub struct ExceptionFrame {
     /// The format in the top four bits, and the vector's offset.
     pub format_and_vector: u16,
     /// What the format has after those.
     pub extra: Vec<u8>,
 }
 
-impl Trap {
+impl ExceptionFrame {
     /// `pc` is where the guest would go on.
     pub fn new(model: Model, exception: &Exception, pc: u32) -> Self {
         let instruction = exception.pc.to_bytes();
@@ -59,16 +59,16 @@ pub fn is_float(vector: Vector) -> bool {
 }
 
 impl SignalInfo {
-    pub fn of_refusal(refusal: Refusal, address: u32) -> Self {
-        match refusal {
-            Refusal::Unmapped => Self::new(SIGSEGV, code::SEGV_MAPERR, address),
-            Refusal::Protected => Self::new(SIGSEGV, code::SEGV_ACCERR, address),
-            Refusal::PastEnd => Self::new(SIGBUS, code::BUS_ADRERR, address),
+    pub fn of_page_fault(page_fault: PageFault, address: u32) -> Self {
+        match page_fault {
+            PageFault::Unmapped => Self::new(SIGSEGV, code::SEGV_MAPERR, address),
+            PageFault::Protected => Self::new(SIGSEGV, code::SEGV_ACCERR, address),
+            PageFault::PastEnd => Self::new(SIGBUS, code::BUS_ADRERR, address),
         }
     }
 
     /// For any exception but a bus error. A frame of format 0 has no address but the PC.
-    pub fn of_exception(exception: &Exception, trap: &Trap, pc: u32) -> Self {
+    pub fn of_exception(exception: &Exception, exception_frame: &ExceptionFrame, pc: u32) -> Self {
         let (signal, code) = match exception.vector {
             Vector::ADDRESS_ERROR => (SIGBUS, code::BUS_ADRALN),
             Vector::ZERO_DIVIDE => (SIGFPE, code::FPE_INTDIV),
@@ -84,7 +84,8 @@ impl SignalInfo {
             Vector(53) => (SIGFPE, code::FPE_FLTOVF),
             _ => (SIGILL, code::ILL_ILLOPC),
         };
-        let address = if matches!(trap.format_and_vector >> 12, 2 | 9) { exception.pc } else { pc };
+        let address =
+            if matches!(exception_frame.format_and_vector >> 12, 2 | 9) { exception.pc } else { pc };
         Self::new(signal, code, exception.access.map_or(address, |access| access.address))
     }
 }

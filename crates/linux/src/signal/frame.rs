@@ -4,7 +4,7 @@ use longword::Register::{A0, A1, A7 as SP, D0, D1};
 use longword::{Cpu, Register};
 use longword_debug::Registers;
 
-use super::{AUTO_DISARM, Action, NO_STACK, Signals, Trap, UNSTOPPABLE, set_from, set_words};
+use super::{AUTO_DISARM, Action, ExceptionFrame, NO_STACK, Signals, UNBLOCKABLE, set_from, set_words};
 use crate::abi::{FloatContext, MachineContext, SignalContext, SignalInfo, UserContext};
 use crate::errno::{EINVAL, Result};
 use crate::memory::Memory;
@@ -50,7 +50,7 @@ impl Signals {
         memory: &Memory,
         action: &Action,
         info: &SignalInfo,
-        trap: &Trap,
+        exception_frame: &ExceptionFrame,
     ) -> Result<()> {
         let (registers, signal, mask) = (Registers::of(cpu), info.si_signo, set_words(self.mask()));
         let stack = self.stack(registers[SP]);
@@ -70,11 +70,11 @@ impl Signals {
                 uc_stack: stack,
                 uc_mcontext: MachineContext { version: CONTEXT_VERSION, gregs, fpregs },
                 _float_state: float_state(cpu),
-                _format_and_vector: trap.format_and_vector.into(),
+                _format_and_vector: exception_frame.format_and_vector.into(),
                 uc_sigmask: mask,
                 ..UserContext::zero()
             };
-            context._extra[..trap.extra.len()].copy_from_slice(&trap.extra);
+            context._extra[..exception_frame.extra.len()].copy_from_slice(&exception_frame.extra);
             let context_address = address.wrapping_add((RealTimeFrame::SIZE - UserContext::SIZE) as u32);
             let frame = RealTimeFrame {
                 return_address: code + size_of_val(&RETURN) as u32,
@@ -90,35 +90,44 @@ impl Signals {
                 self.stack.set(NO_STACK);
             }
         } else {
-            address = place(Frame::SIZE + trap.extra.len());
+            address = place(Frame::SIZE + exception_frame.extra.len());
             let [sc_usp, sc_d0, sc_d1, sc_a0, sc_a1] = SCRATCH.map(|register| registers[register]);
-            #[rustfmt::skip]
+
             let context = SignalContext {
-                sc_mask: mask[0], sc_usp, sc_d0, sc_d1, sc_a0, sc_a1, sc_sr: registers.sr, sc_pc: registers.pc,
-                sc_formatvec: trap.format_and_vector, sc_fpregs: [registers.float[0], registers.float[1]],
-                sc_fpcntl: registers.float_control, sc_fpstate: float_state(cpu),
+                sc_mask: mask[0],
+                sc_usp,
+                sc_d0,
+                sc_d1,
+                sc_a0,
+                sc_a1,
+                sc_sr: registers.sr,
+                sc_pc: registers.pc,
+                sc_formatvec: exception_frame.format_and_vector,
+                sc_fpregs: [registers.float[0], registers.float[1]],
+                sc_fpcntl: registers.float_control,
+                sc_fpstate: float_state(cpu),
             };
             let frame = Frame {
                 return_address: code,
                 signal,
-                code: u32::from(trap.format_and_vector & 0xfff),
+                code: u32::from(exception_frame.format_and_vector & 0xfff),
                 context_address: address.wrapping_add((Frame::SIZE - SignalContext::SIZE) as u32),
                 return_code: RETURN,
                 high_mask: mask[1],
                 context,
             };
-            memory.write_bytes(address, &[&frame.to_bytes()[..], &trap.extra].concat())?;
+            memory.write_bytes(address, &[&frame.to_bytes()[..], &exception_frame.extra].concat())?;
         }
         cpu.set_float_exception_pending(false);
         cpu.set_register(SP, address);
         cpu.set_pc(action.handler);
         let own = if action.has(libc::SA_NODEFER) { 0 } else { super::bit(signal) };
-        self.mask.set((self.passing_mask.take().unwrap_or(self.mask()) | action.mask | own) & !UNSTOPPABLE);
-        self.inbox.ring();
+        self.mask.set((self.temporary_mask.take().unwrap_or(self.mask()) | action.mask | own) & !UNBLOCKABLE);
+        self.caught.alert();
         Ok(())
     }
 
-    /// `sigreturn` or `rt_sigreturn`. The signals are held.
+    /// `sigreturn` or `rt_sigreturn`. The caller has blocked signals.
     pub fn pop_frame(&self, cpu: &mut Cpu, memory: &Memory, real_time: bool) -> Result<()> {
         let mut registers = Registers::of(cpu);
         let (address, mask, float_state);
@@ -144,7 +153,7 @@ impl Signals {
         }
         registers.float_exception_pending = float_state[1] == FLOAT_BUSY;
         registers.load(cpu);
-        self.mask.set(set_from(mask) & !UNSTOPPABLE);
+        self.mask.set(set_from(mask) & !UNBLOCKABLE);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::abi::SignalInfo;
 use crate::host::HostInfo;
-use crate::nudge::Nudge;
+use crate::kick::Kick;
 
 /// Which of the host's fields each of the guest's is.
 fn layout(signal: i32, code: i32) -> &'static [usize] {
@@ -19,9 +19,9 @@ fn layout(signal: i32, code: i32) -> &'static [usize] {
     }
 }
 
-/// The host and the engine would take a queued signal with a fault's code for a fault of their own. So such a
-/// code travels with this subtracted.
-const DISGUISE: i32 = 0x1000;
+/// The host and the engine would take a queued signal with a fault's `si_code` for a real fault, so this is
+/// subtracted from such a code in transit.
+const ESCAPE_OFFSET: i32 = 0x1000;
 
 pub fn is_fault(signal: i32, code: i32) -> bool {
     use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
@@ -29,9 +29,9 @@ pub fn is_fault(signal: i32, code: i32) -> bool {
 }
 
 impl HostInfo {
-    /// What it asks for, if it is a signal of our own.
-    pub fn nudge(&self) -> Option<Nudge> {
-        Nudge::from_signal(self.signal, self.code, self.fields[3])
+    /// The kick, if this signal is one.
+    pub fn kick(&self) -> Option<Kick> {
+        Kick::from_signal(self.signal, self.code, self.fields[3])
     }
 
     /// The address of a fault.
@@ -39,16 +39,19 @@ impl HostInfo {
         (self.fields[1] as usize) << 32 | self.fields[0] as usize
     }
 
-    /// As a thread may queue it for itself.
-    pub fn disguised(self) -> Self {
-        let code =
-            if is_fault(self.signal, self.code) { self.code.min(DISGUISE / 2) - DISGUISE } else { self.code };
+    /// Hides a fault's `si_code` from the host, until [`Self::to_guest`] restores it.
+    pub fn escaped(self) -> Self {
+        let code = if is_fault(self.signal, self.code) {
+            self.code.min(ESCAPE_OFFSET / 2) - ESCAPE_OFFSET
+        } else {
+            self.code
+        };
         Self { code, ..self }
     }
 
     pub fn to_guest(mut self) -> SignalInfo {
-        if (-DISGUISE..=-DISGUISE / 2).contains(&self.code) {
-            self.code += DISGUISE;
+        if (-ESCAPE_OFFSET..=-ESCAPE_OFFSET / 2).contains(&self.code) {
+            self.code += ESCAPE_OFFSET;
         }
         let mut info = SignalInfo::new(self.signal, self.code, 0);
         info.si_errno = self.errno;

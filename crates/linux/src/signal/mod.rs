@@ -14,9 +14,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 pub use actions::{Action, Actions, dumps_core, is_fatal};
-use catch::{Inbox, Pending};
-pub use catch::{block_for_good, die, die_dumping, listen, start, stop_listening};
-pub use fault::{Trap, is_float};
+use catch::{Caught, ProcessPending};
+pub use catch::{block_all, die, die_dumping, listen, start, stop_listening};
+pub use fault::{ExceptionFrame, is_float};
 pub use host_action::HostAction;
 use libc::{SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGSTOP};
 use longword::Remote;
@@ -24,7 +24,7 @@ use longword::Remote;
 use crate::abi::{MINSIGSTKSZ, SignalStack};
 use crate::errno::{EINTR, EINVAL, ENOMEM, EPERM, Result};
 use crate::host::{HostInfo, Syscall, Word, sys};
-use crate::turn::Absence;
+use crate::turn::Blocking;
 
 pub const COUNT: i32 = 64;
 /// The host's C library takes this signal for itself when it starts its first thread.
@@ -41,7 +41,7 @@ pub const fn bit(signal: i32) -> u64 {
 /// The engine needs these for its own faults, so the host never blocks or ignores them.
 pub const FAULTS: [i32; 3] = [SIGSEGV, SIGBUS, SIGFPE];
 const FAULT_SET: u64 = bit(SIGSEGV) | bit(SIGBUS) | bit(SIGFPE);
-const UNSTOPPABLE: u64 = bit(SIGKILL) | bit(SIGSTOP);
+const UNBLOCKABLE: u64 = bit(SIGKILL) | bit(SIGSTOP);
 
 /// A set from the two long words that it is in guest memory.
 pub fn set_from([low, high]: [u32; 2]) -> u64 {
@@ -59,28 +59,29 @@ pub fn name(signal: i32) -> String {
     known.map_or_else(|| format!("SIG{signal}"), |name| format!("SIG{name}"))
 }
 
-/// A thread's part in signals.
+/// A thread's signal state.
 pub struct Signals {
     pub actions: Arc<Actions>,
-    inbox: Inbox,
-    for_process: Arc<Pending>,
+    caught: Caught,
+    for_process: Arc<ProcessPending>,
     mask: Cell<u64>,
-    /// The mask of a call such as `sigsuspend`, which holds until the signal that ended it is delivered.
-    passing_mask: Cell<Option<u64>>,
+    /// The mask of a call such as `sigsuspend`, which applies until the signal that ended the call is
+    /// delivered.
+    temporary_mask: Cell<Option<u64>>,
     stack: Cell<SignalStack>,
-    /// Whether a debugger must be able to nudge the thread out of any call.
+    /// Whether a debugger must be able to kick the thread out of any call.
     is_debugged: bool,
 }
 
 impl Signals {
     pub fn new(remote: Remote, actions: Arc<Actions>, mask: u64, is_debugged: bool) -> Self {
-        let (passing_mask, stack) = (Cell::new(None), Cell::new(NO_STACK));
+        let (temporary_mask, stack) = (Cell::new(None), Cell::new(NO_STACK));
         Self {
             actions,
-            inbox: Inbox::new(remote),
+            caught: Caught::new(remote),
             for_process: Arc::default(),
             mask: Cell::new(mask),
-            passing_mask,
+            temporary_mask,
             stack,
             is_debugged,
         }
@@ -98,44 +99,45 @@ impl Signals {
         self.mask.get()
     }
 
-    /// The fault signals that must not interrupt a call which is made with this mask.
-    fn quiet_faults(&self, mask: u64) -> u64 {
+    /// The fault signals that the guest blocks with this mask or ignores, and that so must not interrupt a
+    /// call.
+    fn faults_to_block(&self, mask: u64) -> u64 {
         if self.is_debugged { 0 } else { (self.actions.ignored_faults() | mask) & FAULT_SET }
     }
 
     /// Makes a host call that a signal can interrupt.
     #[inline]
-    pub fn call(&self, call: Syscall, absence: Absence) -> Result<Word> {
-        // Many threads block everything, and a brief call is cheaper to make again than to shield.
-        let quiet = self.quiet_faults(if absence == Absence::Long { self.mask() } else { 0 });
-        let shield =
-            |how: i32| _ = (quiet != 0).then(|| sys::rt_sigprocmask(how, &quiet, None, SET_BYTES).run());
-        shield(libc::SIG_BLOCK);
-        let outcome = call.run_unless(&self.inbox.alert);
-        shield(libc::SIG_UNBLOCK);
+    pub fn call(&self, call: Syscall, blocking: Blocking) -> Result<Word> {
+        // Many threads block everything, and restarting a brief call costs less than two changes of the mask.
+        let blocked = self.faults_to_block(if blocking == Blocking::Long { self.mask() } else { 0 });
+        let change_mask =
+            |how: i32| _ = (blocked != 0).then(|| sys::rt_sigprocmask(how, &blocked, None, SET_BYTES).run());
+        change_mask(libc::SIG_BLOCK);
+        let outcome = call.run_unless(&self.caught.alert_flag);
+        change_mask(libc::SIG_UNBLOCK);
         outcome
     }
 
     /// Makes a call that waits with another mask, if there is one. `call` gets it in the host's form.
     pub fn with_mask(&self, mask: Option<u64>, call: impl FnOnce(Option<&u64>) -> Result) -> Result {
-        let for_host = mask.map(|mask| mask & !FAULT_SET | self.quiet_faults(mask));
+        let for_host = mask.map(|mask| mask & !FAULT_SET | self.faults_to_block(mask));
         let outcome = match mask {
-            Some(mask) if self.waiting() & self.mask() & !mask != 0 => Err(EINTR),
-            _ => self.exposing_faults(|| call(for_host.as_ref())),
+            Some(mask) if self.pending() & self.mask() & !mask != 0 => Err(EINTR),
+            _ => self.with_faults_pending_on_host(|| call(for_host.as_ref())),
         };
         if outcome == Err(EINTR) && mask.is_some() {
-            self.passing_mask.set(mask);
-            self.inbox.ring();
+            self.temporary_mask.set(mask);
+            self.caught.alert();
         }
         outcome
     }
 
     /// The caught signals that the mask in force lets through.
     fn deliverable(&self) -> u64 {
-        self.waiting() & !(FAULT_SET & self.passing_mask.get().unwrap_or(self.mask()))
+        self.pending() & !(FAULT_SET & self.temporary_mask.get().unwrap_or(self.mask()))
     }
 
-    /// Whether a call was interrupted by nothing that the guest will see: a nudge, or a fault signal that it
+    /// Whether a call was interrupted by nothing that the guest will see: a kick, or a fault signal that it
     /// blocks or ignores.
     pub fn interruption_is_hidden(&self) -> bool {
         self.is_alerted() && self.deliverable() & !self.actions.ignored_faults() == 0
@@ -149,102 +151,106 @@ impl Signals {
 
     #[inline]
     pub fn is_alerted(&self) -> bool {
-        self.inbox.alert.load(SeqCst) != 0
+        self.caught.alert_flag.load(SeqCst) != 0
     }
 
     /// Makes the thread return to its run loop.
-    pub fn ring(&self) {
-        self.inbox.ring();
+    pub fn alert(&self) {
+        self.caught.alert();
     }
 
-    /// Tells whether the run loop has something to look at.
+    /// Clears the alert, and tells whether it was set.
     #[inline]
-    pub fn answer(&self) -> bool {
-        self.inbox.answer()
+    pub fn take_alert(&self) -> bool {
+        self.caught.take_alert()
     }
 
     pub fn take_deliverable(&self) -> Option<HostInfo> {
-        self.take_waiting(self.deliverable())
+        self.take_pending(self.deliverable())
     }
 
     /// Lets the host send signals again, after those that were caught have been delivered.
-    pub fn resume(&self) {
-        self.passing_mask.set(None);
+    pub fn unblock(&self) {
+        self.temporary_mask.set(None);
         _ = self.set_host_mask(self.mask() & !FAULT_SET);
     }
 
-    /// Keeps signals away until the run loop next delivers them, and tells whether one has come already.
-    pub fn close_and_find_earlier(&self) -> bool {
-        catch::block_all();
-        self.inbox.ring();
-        self.waiting() & !self.mask() != 0
+    /// Blocks signals until the run loop next delivers them, and tells whether an unblocked one is pending
+    /// already.
+    pub fn block_and_check_pending(&self) -> bool {
+        catch::block_all_but_faults();
+        self.caught.alert();
+        self.pending() & !self.mask() != 0
     }
 
     /// Returns a caught signal to the host, since the mask is about to change.
-    pub fn give_back(&self) {
-        self.inbox.take(!FAULT_SET).into_iter().for_each(catch::requeue);
+    pub fn requeue_caught(&self) {
+        self.caught.take(!FAULT_SET).into_iter().for_each(catch::requeue);
     }
 
     /// Fails with `RESTART` if a signal was caught under the old mask.
     pub fn set_mask(&self, mask: u64) -> Result<()> {
         self.set_host_mask(mask & !FAULT_SET)?;
-        self.mask.set(mask & !UNSTOPPABLE);
-        if self.waiting() & !mask != 0 {
-            self.inbox.ring();
+        self.mask.set(mask & !UNBLOCKABLE);
+        if self.pending() & !mask != 0 {
+            self.caught.alert();
         }
         Ok(())
     }
 
     fn set_host_mask(&self, mask: u64) -> Result<()> {
-        sys::rt_sigprocmask(libc::SIG_SETMASK, &mask, None, SET_BYTES).run_unless(&self.inbox.alert).map(drop)
+        sys::rt_sigprocmask(libc::SIG_SETMASK, &mask, None, SET_BYTES)
+            .run_unless(&self.caught.alert_flag)
+            .map(drop)
     }
 
-    /// Makes a call after which another program goes on, and finds on the host the guest's own mask, and the
-    /// fault signals that it ignores or has pending.
-    pub fn with_whole_state(&self, call: impl FnOnce(&std::sync::atomic::AtomicU8) -> Result) -> Result {
+    /// Makes an `execve` with the guest's mask, ignored fault signals and pending fault signals moved to the
+    /// host, so that the new program inherits them.
+    pub fn with_exec_state(&self, call: impl FnOnce(&std::sync::atomic::AtomicU8) -> Result) -> Result {
         self.set_host_mask(self.mask())?;
-        while let Some(info) = self.take_waiting(self.mask() & FAULT_SET) {
+        while let Some(info) = self.take_pending(self.mask() & FAULT_SET) {
             catch::requeue(info);
         }
-        let outcome = self.actions.with_ignored_faults(|| call(&self.inbox.alert));
+        let outcome = self.actions.with_ignored_faults(|| call(&self.caught.alert_flag));
         // The run loop sets the host's mask again.
-        self.inbox.ring();
+        self.caught.alert();
         outcome
     }
 
-    /// Keeps signals away until the run loop next delivers them. Fails with `RESTART` if one came first.
-    pub fn hold(&self) -> Result<()> {
-        self.set_host_mask(!FAULT_SET).map(|()| self.inbox.ring())
+    /// Blocks signals until the run loop next delivers them. Fails with `RESTART` if one came first.
+    pub fn block_until_delivery(&self) -> Result<()> {
+        self.set_host_mask(!FAULT_SET).map(|()| self.caught.alert())
     }
 
     /// The signals that we have taken from the host and not yet delivered.
-    pub fn waiting(&self) -> u64 {
-        self.inbox.waiting() | self.for_process.set()
+    pub fn pending(&self) -> u64 {
+        self.caught.pending() | self.for_process.set()
     }
 
-    pub fn take_waiting(&self, among: u64) -> Option<HostInfo> {
-        self.inbox.take(among).or_else(|| self.for_process.take(among))
+    pub fn take_pending(&self, among: u64) -> Option<HostInfo> {
+        self.caught.take(among).or_else(|| self.for_process.take(among))
     }
 
-    /// Leaves to the other threads the signals that were sent to the process and that this one blocks. Gives those.
+    /// Hands the other threads each fault signal that was sent to the process and that this thread blocks, and
+    /// gives the signals' numbers.
     pub fn pass_on_blocked(&self) -> impl Iterator<Item = i32> {
         FAULTS.into_iter().filter(|&signal| {
-            let is_for_process = self.inbox.code(bit(signal) & self.mask()) == Some(libc::SI_USER);
-            is_for_process && self.inbox.take(bit(signal)).map(|info| self.for_process.put(info)).is_some()
+            let is_for_process = self.caught.code(bit(signal) & self.mask()) == Some(libc::SI_USER);
+            is_for_process && self.caught.take(bit(signal)).map(|info| self.for_process.put(info)).is_some()
         })
     }
 
     /// Makes one host call that may read or poll a `signalfd`, with the blocked fault signals pending on the host.
-    pub fn exposing_faults(&self, call: impl FnOnce() -> Result) -> Result {
-        let exposed = self.waiting() & self.mask() & FAULT_SET;
+    pub fn with_faults_pending_on_host(&self, call: impl FnOnce() -> Result) -> Result {
+        let exposed = self.pending() & self.mask() & FAULT_SET;
         if exposed == 0 || self.is_alerted() {
             return call();
         }
         _ = sys::rt_sigprocmask(libc::SIG_BLOCK, &exposed, None, SET_BYTES).run();
-        std::iter::from_fn(|| self.take_waiting(exposed)).for_each(catch::requeue);
+        std::iter::from_fn(|| self.take_pending(exposed)).for_each(catch::requeue);
         let outcome = call();
         // The run loop sets the host's mask again.
-        self.inbox.ring();
+        self.caught.alert();
         outcome
     }
 

@@ -2,7 +2,7 @@
 
 use super::Call;
 use super::table::calls;
-use super::time::Width::{self, Narrow, Wide};
+use super::time::TimeWidth::{self, Time32, Time64};
 use crate::errno::{EINVAL, Result};
 use crate::host::sys;
 use crate::wire::Wire;
@@ -19,12 +19,12 @@ calls! { c;
     103 syslog(action: int, buffer: sink) = syslog;
     111 vhangup() = vhangup;
     115 swapoff(path: target) = swapoff;
-    124 adjtimex(state: addr) => adjust(c, Narrow, libc::CLOCK_REALTIME, state);
+    124 adjtimex(state: addr) => adjust(c, Time32, libc::CLOCK_REALTIME, state);
     217 pivot_root(new: target, old: target) => c.changing_root(|| c.host(sys::pivot_root(&new, &old)));
     303 unshare(flags: hex);
-    342 clock_adjtime(clock: int, state: addr) => adjust(c, Narrow, clock, state);
+    342 clock_adjtime(clock: int, state: addr) => adjust(c, Time32, clock, state);
     344 setns(fd: int, kind: hex) => c.changing_root(|| c.host(sys::setns(fd, kind)));
-    405 clock_adjtime64(clock: int, state: addr) => adjust(c, Wide, clock, state);
+    405 clock_adjtime64(clock: int, state: addr) => adjust(c, Time64, clock, state);
 }
 
 /// The fields of `struct timex` before its padding, each of which has eight bytes on the host.
@@ -32,7 +32,7 @@ const TIMEX_FIELDS: usize = 21;
 /// Those of them that are an `int`.
 const TIMEX_INTS: [usize; 4] = [0, 5, 14, 20];
 
-fn adjust(c: &Call, width: Width, clock: i32, address: u32) -> Result {
+fn adjust(c: &Call, width: TimeWidth, clock: i32, address: u32) -> Result {
     let size = width as usize / 2;
     let (mut guest, mut host) = (c.memory.read_bytes(address, TIMEX_FIELDS * size)?, [0i64; 26]);
     let is_short = |index| size == 4 || TIMEX_INTS.contains(&index);
@@ -52,7 +52,7 @@ fn stime(c: &Call, time: u32) -> Result {
 }
 
 fn settimeofday(c: &Call, time: u32, zone: u32) -> Result {
-    let (time, zone) = (Narrow.read_optional(c.memory, time)?, c.memory.read_optional(zone)?);
+    let (time, zone) = (Time32.read_optional(c.memory, time)?, c.memory.read_optional(zone)?);
     c.host(sys::settimeofday(time.as_ref(), zone.as_ref()))
 }
 

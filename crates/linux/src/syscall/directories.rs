@@ -10,13 +10,13 @@ use super::table::{HostPath, calls};
 use super::{Call, paths, proc};
 use crate::errno::{EINVAL, Result};
 use crate::host::{self, sys};
-use crate::sysroot::{Last, Use};
+use crate::sysroot::{Intent, Symlink};
 use crate::wire::Wire;
 
 calls! { c;
     9 link(old: entry, new: entry) => c.host(sys::linkat(AT_FDCWD, &old, AT_FDCWD, &new, 0));
     10 unlink(path: entry) => c.host(sys::unlinkat(AT_FDCWD, &path, 0));
-    12 chdir(name: name) => c.host(sys::chdir(&c.path(AT_FDCWD, name, Last::Follow, Use::Open)?));
+    12 chdir(name: name) => c.host(sys::chdir(&c.path(AT_FDCWD, name, Symlink::Follow, Intent::Open)?));
     14 mknod(path: entry, mode: oct, device: hex) => c.host(sys::mknodat(AT_FDCWD, &path, mode, device));
     33 access(path: path, mode: hex) => c.host(sys::faccessat(AT_FDCWD, &path, mode));
     38 rename(old: entry, new: entry) => c.host(sys::renameat2(AT_FDCWD, &old, AT_FDCWD, &new, 0));
@@ -29,29 +29,29 @@ calls! { c;
     141 getdents(fd: int, buffer: addr, size: uint) => list(c, fd, buffer, size, |entry| entry.narrow());
     183 getcwd(buffer: sink) = getcwd;
     220 getdents64(fd: int, buffer: addr, size: uint) => list(c, fd, buffer, size, |entry| entry.wide());
-    289 mkdirat(folder: folder, path: entry, mode: oct) = mkdirat;
-    290 mknodat(folder: folder, path: entry, mode: oct, device: hex) = mknodat;
-    294 unlinkat(folder: folder, path: entry, flags: hex) = unlinkat;
-    295 renameat(from: folder, old: entry, to: folder, new: entry) =>
+    289 mkdirat(dirfd: dirfd, path: entry, mode: oct) = mkdirat;
+    290 mknodat(dirfd: dirfd, path: entry, mode: oct, device: hex) = mknodat;
+    294 unlinkat(dirfd: dirfd, path: entry, flags: hex) = unlinkat;
+    295 renameat(from: dirfd, old: entry, to: dirfd, new: entry) =>
         c.host(sys::renameat2(from, &old, to, &new, 0));
-    296 linkat(from: int, old: name, to: folder, new: entry, flags: hex);
-    297 symlinkat(target: text, folder: folder, path: entry) = symlinkat;
-    298 readlinkat(folder: int, name: name, buffer: addr, size: int) =>
-        read_link(c, folder, name, buffer, size);
-    300 faccessat(folder: folder, path: path, mode: hex) = faccessat;
-    351 renameat2(from: folder, old: entry, to: folder, new: entry, flags: hex) = renameat2;
-    439 faccessat2(folder: int, name: name, mode: hex, flags: hex);
+    296 linkat(from: int, old: name, to: dirfd, new: entry, flags: hex);
+    297 symlinkat(target: text, dirfd: dirfd, path: entry) = symlinkat;
+    298 readlinkat(dirfd: int, name: name, buffer: addr, size: int) =>
+        read_link(c, dirfd, name, buffer, size);
+    300 faccessat(dirfd: dirfd, path: path, mode: hex) = faccessat;
+    351 renameat2(from: dirfd, old: entry, to: dirfd, new: entry, flags: hex) = renameat2;
+    439 faccessat2(dirfd: int, name: name, mode: hex, flags: hex);
 }
 
-fn read_link(c: &Call, folder: i32, name: u32, buffer: u32, size: i32) -> Result {
+fn read_link(c: &Call, dirfd: i32, name: u32, buffer: u32, size: i32) -> Result {
     let name = c.memory.read_path(name)?;
-    if proc::in_own_folder(&name) == Some("exe") && size > 0 {
+    if proc::in_own_directory(&name) == Some("exe") && size > 0 {
         let target = c.process.executable.as_os_str().as_bytes();
         let length = target.len().min(size as usize);
         return c.memory.write_bytes(buffer, &target[..length]).map(|()| length as u32);
     }
-    let path = c.locate(folder, name, Last::Keep, Use::Read)?;
-    c.host(sys::readlinkat(folder, &*path, &c.sink(buffer, size.max(0) as u32)))
+    let path = c.locate(dirfd, name, Symlink::NoFollow, Intent::Read)?;
+    c.host(sys::readlinkat(dirfd, &*path, &c.sink(buffer, size.max(0) as u32)))
 }
 
 /// The most that is read from a directory at once.
@@ -153,11 +153,11 @@ pub fn seek(c: &Call, fd: i32, offset: i64, whence: u32) -> Result<i64> {
 }
 
 fn linkat(c: &Call, from: i32, old: u32, to: i32, new: HostPath, flags: u32) -> Result {
-    let old = c.path(from, old, paths::last_if_asked(flags as i32), Use::Change)?;
+    let old = c.path(from, old, paths::follow_on_request(flags as i32), Intent::Change)?;
     c.host(sys::linkat(from, &old, to, &new, flags))
 }
 
-fn faccessat2(c: &Call, folder: i32, name: u32, mode: u32, flags: u32) -> Result {
-    let path = c.path(folder, name, paths::last(flags as i32), Use::Read)?;
-    c.host(sys::faccessat2(folder, &path, mode, flags))
+fn faccessat2(c: &Call, dirfd: i32, name: u32, mode: u32, flags: u32) -> Result {
+    let path = c.path(dirfd, name, paths::follow_by_default(flags as i32), Intent::Read)?;
+    c.host(sys::faccessat2(dirfd, &path, mode, flags))
 }

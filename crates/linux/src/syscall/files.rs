@@ -9,7 +9,7 @@ use crate::descriptors::{Descriptor, SMALL_FILE_BYTES};
 use crate::errno::{EBADF, EINVAL, EOVERFLOW, Result};
 use crate::host::{self, FileHandle, MAX_HANDLE_BYTES, Plain, sys};
 use crate::reserved;
-use crate::sysroot::{Last, Use};
+use crate::sysroot::{Intent, Symlink};
 use crate::wire::{Wire, swap_fields};
 
 calls! { c;
@@ -21,7 +21,7 @@ calls! { c;
     36 sync() = sync;
     41 dup(fd: int) => c.copied(fd, c.host(sys::dup(fd)));
     42 pipe(fds: addr) => pipe(c, fds, 0);
-    55 fcntl(fd: int, command: int, argument: hex) => control(c, fd, command, argument);
+    55 fcntl(fd: int, command: int, argument: hex);
     63 dup2(old: int, new: int);
     92 truncate(path: target, length: int) => truncate(c, &path, length.into());
     93 ftruncate(fd: int, length: int) => truncate_open(c, fd, length.into());
@@ -32,16 +32,16 @@ calls! { c;
     148 fdatasync(fd: int) = fdatasync;
     193 truncate64(path: target, length: wide) => truncate(c, &path, length);
     194 ftruncate64(fd: int, length: wide) => truncate_open(c, fd, length);
-    239 fcntl64(fd: int, command: int, argument: hex) => control(c, fd, command, argument);
+    239 fcntl64(fd: int, command: int, argument: hex) => fcntl(c, fd, command, argument);
     240 readahead(fd: int, offset: wide, count: uint) = readahead;
     246 fadvise64(fd: int, offset: wide, length: uint, advice: int) = fadvise64;
     267 fadvise64_64(fd: int, offset: wide, length: wide, advice: int) = fadvise64;
-    288 openat(folder: int, name: name, flags: hex, mode: oct) => open(c, folder, name, flags, mode);
+    288 openat(dirfd: int, name: name, flags: hex, mode: oct) => open(c, dirfd, name, flags, mode);
     307 sync_file_range(fd: int, offset: wide, length: wide, flags: hex) = sync_file_range;
     320 fallocate(fd: int, mode: hex, offset: wide, length: wide) = fallocate;
     326 dup3(old: int, new: int, flags: hex);
     327 pipe2(fds: addr, flags: hex) => pipe(c, fds, flags);
-    340 name_to_handle_at(folder: int, name: name, handle: addr, mount: addr, flags: hex);
+    340 name_to_handle_at(dirfd: int, name: name, handle: addr, mount: addr, flags: hex);
     341 open_by_handle_at(mount: int, handle: addr, flags: hex);
     343 syncfs(fd: int) = syncfs;
     353 memfd_create(name: text, flags: hex) = memfd_create;
@@ -58,13 +58,13 @@ const OPEN_FLAGS: [(u32, u32); 4] = [
     (abi::O_LARGEFILE, HOST_LARGEFILE as u32),
 ];
 
-fn exchange(flags: u32, pairs: [(u32, u32); 4]) -> u32 {
+fn translate_flags(flags: u32, pairs: [(u32, u32); 4]) -> u32 {
     let others = pairs.iter().fold(flags, |rest, (from, _)| rest & !from);
     pairs.iter().filter(|(from, _)| flags & from != 0).fold(others, |all, (_, to)| all | to)
 }
 
 pub fn host_flags(flags: u32) -> i32 {
-    exchange(flags, OPEN_FLAGS) as i32
+    translate_flags(flags, OPEN_FLAGS) as i32
 }
 
 /// A value for a field or a result that is narrower on the guest.
@@ -73,7 +73,8 @@ pub fn narrow<T: TryInto<U>, U>(value: T) -> Result<U> {
 }
 
 impl Call<'_> {
-    /// Makes a call that closes a descriptor. Another thread may use it just before, or get it anew just after.
+    /// Makes a call that closes a descriptor. Our record is cleared both before and after, since another thread
+    /// may use or reuse the number meanwhile.
     fn closing(&self, fd: i32, close: impl FnOnce() -> Result) -> Result {
         if reserved::all().any(|ours| ours == fd) {
             return Err(EBADF);
@@ -120,25 +121,25 @@ fn close_range(c: &Call, first: u32, last: u32, flags: u32) -> Result {
     Ok(0)
 }
 
-fn open(c: &Call, folder: i32, name: u32, guest_flags: u32, mode: u32) -> Result {
+fn open(c: &Call, dirfd: i32, name: u32, guest_flags: u32, mode: u32) -> Result {
     let (name, flags) = (c.memory.read_path(name)?, host_flags(guest_flags));
     let changes = flags & (libc::O_ACCMODE | O_CREAT | O_TRUNC) != libc::O_RDONLY;
-    if !changes && let Some(contents) = c.made_up_contents(&name)? {
+    if !changes && let Some(contents) = c.emulated_file(&name)? {
         return proc::open_bytes(&contents, flags);
     }
     let is_new = flags & (O_CREAT | libc::O_EXCL) == O_CREAT | libc::O_EXCL;
-    let last = if flags & libc::O_NOFOLLOW != 0 || is_new { Last::Keep } else { Last::Follow };
-    let path = c.locate(folder, name.clone(), last, if changes { Use::Change } else { Use::Open })?;
+    let symlink = if flags & libc::O_NOFOLLOW != 0 || is_new { Symlink::NoFollow } else { Symlink::Follow };
+    let path = c.locate(dirfd, name.clone(), symlink, if changes { Intent::Change } else { Intent::Open })?;
     let is_small = guest_flags & abi::O_LARGEFILE == 0 && flags & (libc::O_PATH | libc::O_DIRECTORY) == 0;
     let is_regular = |status: &libc::stat| status.st_mode & libc::S_IFMT == libc::S_IFREG;
     let is_too_large = |status: &libc::stat| is_regular(status) && status.st_size > SMALL_FILE_BYTES.into();
     if is_small && flags & O_TRUNC != 0 && !is_new {
         // Linux refuses before it truncates.
-        if host::status_at(folder, &path, 0).as_ref().is_ok_and(is_too_large) {
+        if host::status_at(dirfd, &path, 0).as_ref().is_ok_and(is_too_large) {
             return Err(EOVERFLOW);
         }
     }
-    let outcome = c.host(sys::openat(folder, &*path, flags, mode));
+    let outcome = c.host(sys::openat(dirfd, &*path, flags, mode));
     c.note_search(&name, outcome);
     let fd = outcome? as i32;
     let status = is_small.then(|| host::status(fd).ok()).flatten().filter(is_regular);
@@ -151,12 +152,12 @@ fn open(c: &Call, folder: i32, name: u32, guest_flags: u32, mode: u32) -> Result
     outcome
 }
 
-fn name_to_handle_at(c: &Call, folder: i32, name: u32, handle: u32, mount: u32, flags: u32) -> Result {
+fn name_to_handle_at(c: &Call, dirfd: i32, name: u32, handle: u32, mount: u32, flags: u32) -> Result {
     const AT_HANDLE_MNT_ID_UNIQUE: u32 = 1;
-    let path = c.path(folder, name, paths::last_if_asked(flags as i32), Use::Open)?;
+    let path = c.path(dirfd, name, paths::follow_on_request(flags as i32), Intent::Open)?;
     let (mut bytes, mut id) = (FileHandle::zeroed(), 0u64);
     bytes[..4].copy_from_slice(&c.memory.read::<u32>(handle)?.to_ne_bytes());
-    let outcome = c.host(sys::name_to_handle_at(folder, &path, &mut bytes, &mut id, flags));
+    let outcome = c.host(sys::name_to_handle_at(dirfd, &path, &mut bytes, &mut id, flags));
     if let Ok(_) | Err(EOVERFLOW) = outcome {
         swap_fields(&mut bytes, &[4, 4]);
         c.memory.write_bytes(handle, &bytes[..8 + outcome.map_or(0, |_| u32::get(&bytes) as usize)])?;
@@ -181,14 +182,14 @@ fn pipe(c: &Call, address: u32, flags: u32) -> Result {
     c.give_pair(address, fds)
 }
 
-/// Lends the host a 64-bit position that it moves on.
+/// Makes a call that advances a 64-bit offset, which may be null.
 pub fn with_offset(c: &Call, address: u32, call: impl FnOnce(Option<&mut i64>) -> Result) -> Result {
     let mut position = c.memory.read_optional::<i64>(address)?;
     let count = call(position.as_mut())?;
     c.memory.write_optional(address, position.unwrap_or(0)).and(Ok(count))
 }
 
-fn control(c: &Call, fd: i32, command: i32, argument: u32) -> Result {
+fn fcntl(c: &Call, fd: i32, command: i32, argument: u32) -> Result {
     use libc::{F_GETLK, F_OFD_GETLK, F_OFD_SETLKW, F_SETLKW};
 
     match command {
@@ -196,8 +197,10 @@ fn control(c: &Call, fd: i32, command: i32, argument: u32) -> Result {
             c.copied(fd, c.host(sys::fcntl(fd, command, argument.cast_signed())))
         }
         libc::F_GETFL => {
-            let flags =
-                exchange(c.host(sys::fcntl(fd, command, 0))?, OPEN_FLAGS.map(|(guest, host)| (host, guest)));
+            let flags = translate_flags(
+                c.host(sys::fcntl(fd, command, 0))?,
+                OPEN_FLAGS.map(|(guest, host)| (host, guest)),
+            );
             Ok(flags & !c.descriptor(fd).and_then(Descriptor::room).map_or(0, |_| abi::O_LARGEFILE))
         }
         libc::F_SETFL => c.host(sys::fcntl(fd, command, host_flags(argument))),
@@ -228,7 +231,7 @@ fn control(c: &Call, fd: i32, command: i32, argument: u32) -> Result {
     }
 }
 
-/// Gives the answer, if the command is a question.
+/// Sets or tests a record lock, and gives the result of a test.
 fn lock(c: &Call, fd: i32, command: i32, wanted: Flock64) -> Result<Option<Flock64>> {
     let mut lock = libc::flock::zeroed();
     Flock64 {

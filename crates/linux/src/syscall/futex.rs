@@ -11,7 +11,7 @@ use longword::Permission;
 use super::Call;
 use super::table::calls;
 
-use super::time::Width::{self, Narrow, Wide};
+use super::time::TimeWidth::{self, Time32, Time64};
 use crate::abi::SignalInfo;
 use crate::errno::{EAGAIN, EDEADLK, EINTR, EINVAL, ENOSYS, EPERM, ESRCH, ETIMEDOUT, RESTART, Result};
 use crate::host::{self, Time, sys};
@@ -20,26 +20,26 @@ use crate::sync;
 
 calls! { c;
     235 futex(word: addr, operation: hex, value: uint, timeout: addr, other: addr, third: hex) =>
-        futex(c, Narrow);
+        futex(c, Time32);
     253 set_tid_address(address: addr);
     304 set_robust_list(head: addr, size: uint);
     305 get_robust_list(thread: uint, head: addr, size: addr);
-    333 get_thread_area() => Ok(c.thread.context.pointer.load(Relaxed));
+    333 get_thread_area() => Ok(c.thread.context.thread_pointer.load(Relaxed));
     334 set_thread_area(pointer: addr);
     335 atomic_cmpxchg_32(new: hex, old: hex, _d3: hex, _d4: hex, _d5: hex, word: addr) =>
         c.memory.compare_and_swap(word, old, new).or_else(|_| Ok(fault(c, word)));
     336 atomic_barrier();
     422 futex_time64(word: addr, operation: hex, value: uint, timeout: addr, other: addr, third: hex) =>
-        futex(c, Wide);
+        futex(c, Time64);
 }
 
 const ROBUST_HEAD_BYTES: u32 = 12;
-/// How often a waiter looks for a change that no waker may tell it of.
+/// How often a waiter polls for a change that may come with no wake-up.
 const POLL_NANOSECONDS: i64 = 50_000_000;
 const BILLION: i64 = 1_000_000_000;
 const FUTEX_LOCK_PI2: i32 = 13;
 
-/// Changes a big-endian word indivisibly, if `change` gives a value, and gives what it was.
+/// Changes a big-endian word atomically, if `change` gives a value, and gives what it was.
 fn update(word: &AtomicU32, mut change: impl FnMut(u32) -> Option<u32>) -> u32 {
     let (Ok(old) | Err(old)) =
         word.fetch_update(SeqCst, SeqCst, |old| change(u32::from_be(old)).map(u32::to_be));
@@ -49,14 +49,14 @@ fn update(word: &AtomicU32, mut change: impl FnMut(u32) -> Option<u32>) -> u32 {
 /// Sends the signal for a word that cannot be written, and gives what Linux then leaves in D0.
 fn fault(c: &Call, word: u32) -> u32 {
     let refused = |address| {
-        Some(SignalInfo::of_refusal(c.memory.admit(address, Permission::ReadWrite).err()?, address))
+        Some(SignalInfo::of_page_fault(c.memory.handle_fault(address, Permission::ReadWrite).err()?, address))
     };
     c.thread.fault_in_call.set(refused(word).or_else(|| refused(word.wrapping_add(3))));
-    c.thread.signals.ring();
+    c.thread.signals.alert();
     0xdead_beef
 }
 
-/// What the host must find in its word if the futex holds `value`.
+/// The value that the host must find in its aligned word if the futex holds `value`.
 fn host_value(memory: &Memory, address: u32, value: u32) -> Result {
     if address % 4 != 2 {
         return Ok(value.to_be());
@@ -117,7 +117,7 @@ fn wait_until(c: &Call, address: u32, flags: i32, value: u32, deadline: Option<T
     wait(deadline)
 }
 
-fn futex(c: &Call, width: Width) -> Result {
+fn futex(c: &Call, width: TimeWidth) -> Result {
     let [address, operation, value, fourth, other, third] = c.words;
     let (operation, word) = (operation as i32, c.memory.futex_word(address));
     match operation & !(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME) {
@@ -141,7 +141,7 @@ fn futex(c: &Call, width: Width) -> Result {
             c.host(sys::futex_wake(word, operation, value, fourth, c.memory.futex_word(other), expected))
         }
         libc::FUTEX_WAKE_OP => {
-            let also = operate(c.memory.atomic(other)?, third)?;
+            let also = wake_op(c.memory.atomic(other)?, third)?;
             let woken = wake(c.memory, address, operation, value)?;
             Ok(woken + if also { wake(c.memory, other, operation, fourth)? } else { 0 })
         }
@@ -162,7 +162,7 @@ fn futex(c: &Call, width: Width) -> Result {
 }
 
 /// The change and the comparison that `FUTEX_WAKE_OP` packs into one word.
-fn operate(word: &AtomicU32, packed: u32) -> Result<bool> {
+fn wake_op(word: &AtomicU32, packed: u32) -> Result<bool> {
     let (change, comparison) = (packed >> 28 & 7, (packed >> 24 & 15) as usize);
     let [operand, other] = [packed << 8, packed << 20].map(|field| field.cast_signed() >> 20);
     let operand = if packed >> 31 == 1 { 1 << (operand & 31) } else { operand as u32 };
@@ -175,8 +175,8 @@ fn operate(word: &AtomicU32, packed: u32) -> Result<bool> {
     Ok([old == other, old != other, old < other, old <= other, old > other, old >= other][comparison])
 }
 
-/// Takes a priority-inheriting lock, whose owner the host could not read. No priority is lent. With no
-/// `deadline` it only tries; with an empty one it waits for ever.
+/// Takes a priority-inheriting lock ourselves, since the host cannot read a big-endian owner. No priority is
+/// lent. With no `deadline` it only tries; with an empty one it waits for ever.
 fn lock(c: &Call, address: u32, flags: i32, deadline: Option<Option<Time>>) -> Result {
     let id = c.thread.id.get();
     loop {
@@ -198,7 +198,7 @@ fn lock(c: &Call, address: u32, flags: i32, deadline: Option<Option<Time>>) -> R
 }
 
 fn set_tid_address(c: &Call, address: u32) -> Result {
-    c.thread.clear_id_at.set(address);
+    c.thread.clear_child_tid.set(address);
     Ok(c.thread.id.get())
 }
 
@@ -222,7 +222,7 @@ fn get_robust_list(c: &Call, thread: u32, head: u32, size: u32) -> Result {
 }
 
 fn set_thread_area(c: &Call, pointer: u32) -> Result {
-    c.thread.context.set_pointer(&mut c.thread.cpu(), pointer);
+    c.thread.context.set_thread_pointer(&mut c.thread.cpu(), pointer);
     Ok(0)
 }
 

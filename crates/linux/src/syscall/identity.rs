@@ -11,18 +11,18 @@ use crate::wire::Wire;
 calls! { c;
     20 getpid() = getpid;
     23 setuid(user: id16) = setuid;
-    24 getuid() => c.host(sys::getuid()).map(|id| short(id).into());
+    24 getuid() => c.host(sys::getuid()).map(|id| to_id16(id).into());
     46 setgid(group: id16) = setgid;
-    47 getgid() => c.host(sys::getgid()).map(|id| short(id).into());
-    49 geteuid() => c.host(sys::geteuid()).map(|id| short(id).into());
-    50 getegid() => c.host(sys::getegid()).map(|id| short(id).into());
+    47 getgid() => c.host(sys::getgid()).map(|id| to_id16(id).into());
+    49 geteuid() => c.host(sys::geteuid()).map(|id| to_id16(id).into());
+    50 getegid() => c.host(sys::getegid()).map(|id| to_id16(id).into());
     57 setpgid(process: int, group: int) = setpgid;
     64 getppid() = getppid;
     65 getpgrp() => c.host(sys::getpgid(0));
     66 setsid() = setsid;
     70 setreuid(real: id16, effective: id16) = setreuid;
     71 setregid(real: id16, effective: id16) = setregid;
-    80 getgroups(count: int, list: addr) => groups(c, count, list, short);
+    80 getgroups(count: int, list: addr) => groups(c, count, list, to_id16);
     81 setgroups(count: uint, list: addr) => set_groups::<u16>(c, count, list);
     132 getpgid(process: int) = getpgid;
     138 setfsuid(user: id16) = setfsuid;
@@ -30,10 +30,10 @@ calls! { c;
     147 getsid(process: int) = getsid;
     164 setresuid(real: id16, effective: id16, saved: id16) = setresuid;
     165 getresuid(real: addr, effective: addr, saved: addr) =>
-        get_ids(c, Users, [real, effective, saved], short);
+        get_ids(c, Users, [real, effective, saved], to_id16);
     170 setresgid(real: id16, effective: id16, saved: id16) = setresgid;
     171 getresgid(real: addr, effective: addr, saved: addr) =>
-        get_ids(c, Groups, [real, effective, saved], short);
+        get_ids(c, Groups, [real, effective, saved], to_id16);
     184 capget(header: addr, sets: addr) => capabilities(c, false, header, sets);
     185 capset(header: addr, sets: addr) => capabilities(c, true, header, sets);
     199 getuid32() = getuid;
@@ -60,7 +60,7 @@ calls! { c;
 const MAX_GROUPS: u32 = 1 << 16;
 
 /// A user or a group for a call that has 16 bits for it.
-pub fn short(id: u32) -> u16 {
+pub fn to_id16(id: u32) -> u16 {
     const OVERFLOW: u16 = 65534;
     id.try_into().unwrap_or(OVERFLOW)
 }

@@ -14,7 +14,7 @@ use crate::memory::buffer;
 use crate::wire::{Wire, swap_fields};
 
 calls! { c;
-    54 ioctl(fd: int, request: hex, argument: hex) => control(c, fd, request, argument);
+    54 ioctl(fd: int, request: hex, argument: hex);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,7 +101,7 @@ fn map_extents(c: &Call, fd: i32, argument: u32) -> Result {
     c.memory.write_bytes(argument, &bytes).and(outcome)
 }
 
-fn control(c: &Call, fd: i32, request: u32, argument: u32) -> Result {
+fn ioctl(c: &Call, fd: i32, request: u32, argument: u32) -> Result {
     use libc::*;
     let (direction, (size, fields)) = match request as Ioctl {
         TCSBRK | TCSBRKP | TCXONC | TCFLSH | TIOCEXCL | TIOCNXCL | TIOCSCTTY | TIOCNOTTY | TIOCSBRK

@@ -6,7 +6,7 @@ use libc::{IPC_RMID, IPC_SET, IPC_STAT};
 use super::Call;
 use super::mappings::map_shared;
 use super::table::calls;
-use super::time::Width::{self, Narrow, Wide};
+use super::time::TimeWidth::{self, Time32, Time64};
 
 use crate::abi::IpcPermission;
 use crate::errno::{E2BIG, EEXIST, EINVAL, ENOSYS, Result};
@@ -28,7 +28,7 @@ calls! { c;
     401 msgrcv(id: int, message: addr, room: uint, kind: int, flags: oct);
     402 msgctl(id: int, command: hex, buffer: addr);
     420 semtimedop_time64(id: int, operations: addr, count: uint, timeout: addr) =>
-        operate(c, Wide, id, operations, count, timeout);
+        semop(c, Time64, id, operations, count, timeout);
 }
 
 const MAX_MESSAGE_BYTES: u32 = 16 << 20;
@@ -37,13 +37,13 @@ const MAX_OPERATIONS: u32 = 1 << 16;
 /// The field of `struct seminfo` that limits the operations of one call.
 const SEMOPM: usize = 5;
 
-/// A command without the bit that asks for today's structures, which are the only ones that we have.
-fn plain(command: u32) -> i32 {
+/// A command without `IPC_64`. We support only the structures which that bit selects.
+fn without_ipc_64(command: u32) -> i32 {
     const IPC_64: u32 = 0x100;
     (command & !IPC_64) as i32
 }
 
-fn operate(c: &Call, width: Width, id: i32, address: u32, count: u32, timeout: u32) -> Result {
+fn semop(c: &Call, width: TimeWidth, id: i32, address: u32, count: u32, timeout: u32) -> Result {
     let operations = c.memory.read_all::<[u16; 3]>(address, count.min(MAX_OPERATIONS)).map_err(|fault| {
         // Linux refuses too many operations before it reads any.
         let mut limits = [0; 10];
@@ -70,13 +70,13 @@ fn read_owner(c: &Call, address: u32, host: &mut libc::ipc_perm) -> Result<()> {
     Ok(())
 }
 
-/// The low half comes first.
+/// A time as these structures hold it, with the low half first.
 fn halves(time: i64) -> [u32; 2] {
     [time as u32, (time >> 32) as u32]
 }
 
 fn semctl(c: &Call, id: i32, number: i32, command: u32, argument: u32) -> Result {
-    let command = plain(command);
+    let command = without_ipc_64(command);
     let mut status = libc::semid_ds::zeroed();
     let found = match command {
         IPC_RMID | libc::GETPID | libc::GETVAL | libc::GETNCNT | libc::GETZCNT | libc::SETVAL => {
@@ -117,7 +117,7 @@ fn semctl(c: &Call, id: i32, number: i32, command: u32, argument: u32) -> Result
 }
 
 fn shmctl(c: &Call, id: i32, command: u32, buffer: u32) -> Result {
-    let (command, mut status) = (plain(command), libc::shmid_ds::zeroed());
+    let (command, mut status) = (without_ipc_64(command), libc::shmid_ds::zeroed());
     match command {
         IPC_RMID | libc::SHM_LOCK | libc::SHM_UNLOCK => c.host(sys::shmctl(id, command, &mut status)),
         IPC_SET => read_owner(c, buffer, &mut status.shm_perm)
@@ -162,7 +162,7 @@ fn attach(c: &Call, id: i32, address: u32, flags: i32) -> Result {
 fn msgctl(c: &Call, id: i32, command: u32, buffer: u32) -> Result {
     /// Where `msg_qbytes` lies, after three times and two counts.
     const CAPACITY: u32 = IpcPermission::SIZE as u32 + 32;
-    let (command, mut status) = (plain(command), libc::msqid_ds::zeroed());
+    let (command, mut status) = (without_ipc_64(command), libc::msqid_ds::zeroed());
     match command {
         IPC_RMID => c.host(sys::msgctl(id, command, &mut status)),
         IPC_SET => {
@@ -208,10 +208,10 @@ fn ipc(c: &Call, which: u32, first: i32, second: i32, third: u32, pointer: u32, 
     const SHMCTL: u32 = 24;
     let count = second as u32;
     match which & 0xffff {
-        SEMOP => operate(c, Narrow, first, pointer, count, 0),
+        SEMOP => semop(c, Time32, first, pointer, count, 0),
         SEMGET => c.host(sys::semget(first, second, third)),
         SEMCTL => semctl(c, first, second, third, c.memory.read(pointer)?),
-        SEMTIMEDOP => operate(c, Narrow, first, pointer, count, fifth),
+        SEMTIMEDOP => semop(c, Time32, first, pointer, count, fifth),
         MSGSND => msgsnd(c, first, pointer, count, third),
         MSGRCV => {
             let [buffer, kind] = if which >> 16 == 0 { c.memory.read(pointer)? } else { [pointer, fifth] };

@@ -79,10 +79,10 @@ fn map(c: &Call, address: u32, length: u32, protection: i32, flags: i32, fd: i32
     }
 }
 
-/// The thread must have the turn of the memory before it runs another instruction.
+/// Maps shared memory, and returns to the run loop to take its run lock before another instruction runs.
 pub fn map_shared(c: &Call, place: Place, length: u32, protection: i32, backing: Backing) -> Result {
     Table::prepare()?;
-    c.memory.map(place, length, protection, backing).inspect(|_| c.thread.signals.ring())
+    c.memory.map(place, length, protection, backing).inspect(|_| c.thread.signals.alert())
 }
 
 fn protect(c: &Call, address: u32, length: u32, protection: i32) -> Result {
@@ -96,18 +96,18 @@ fn protect(c: &Call, address: u32, length: u32, protection: i32) -> Result {
     }
 }
 
-/// The pages that a range touches. To the host our reservation is mapped, and so is whatever lies beyond it.
+/// The pages that a range touches. We check that they are mapped, since to the host our whole reservation is.
 fn touched(c: &Call, address: u32, length: u32) -> Result<GuestPages<'static>> {
     c.memory.host_pages(page_floor(address), length.saturating_add(address % PAGE))
 }
 
-/// `how` is the flags of `mlock2`, or none to unlock.
-fn lock(c: &Call, address: u32, length: u32, how: Option<u32>) -> Result {
+/// `mlock2` with these flags, or with none `munlock`.
+fn lock(c: &Call, address: u32, length: u32, flags: Option<u32>) -> Result {
     if c.memory.has_large_pages() {
-        return c.memory.lock_large(address, length, how);
+        return c.memory.lock_large(address, length, flags);
     }
     let pages = touched(c, address, length)?;
-    c.host(how.map_or(pages.unlock(), |flags| pages.lock(flags)))
+    c.host(flags.map_or(pages.unlock(), |flags| pages.lock(flags)))
 }
 
 fn advise(c: &Call, address: u32, length: u32, advice: i32) -> Result {

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use libc::{MSG_CTRUNC, MSG_DONTWAIT, MSG_WAITFORONE, SCM_RIGHTS, SOL_SOCKET};
 
 use super::Call;
-use super::socket_options::Value;
+use super::socket_options::Layout;
 use super::sockets::Address;
 use super::table::calls;
-use super::time::Width::{self, Narrow, Wide};
+use super::time::TimeWidth::{self, Time32, Time64};
 use super::transfer::Buffers;
 use crate::abi::{ControlHeader, MessageHeader};
 use crate::errno::{EINVAL, EMSGSIZE, ENOBUFS, Result};
@@ -19,11 +19,11 @@ calls! { c;
     367 sendmsg(fd: int, message: addr, flags: hex) => send(c, fd, message, flags as i32);
     369 recvmsg(fd: int, message: addr, flags: hex) => receive(c, fd, message, flags as i32);
     371 recvmmsg(fd: int, messages: addr, count: uint, flags: hex, timeout: addr) =>
-        receive_many(c, Narrow, fd, messages, count, flags as i32, timeout);
+        receive_many(c, Time32, fd, messages, count, flags as i32, timeout);
     372 sendmmsg(fd: int, messages: addr, count: uint, flags: hex) =>
-        each(c, messages, count, |_, message| Some(send(c, fd, message, flags as i32)));
+        each_message(c, messages, count, |_, message| Some(send(c, fd, message, flags as i32)));
     417 recvmmsg_time64(fd: int, messages: addr, count: uint, flags: hex, timeout: addr) =>
-        receive_many(c, Wide, fd, messages, count, flags as i32, timeout);
+        receive_many(c, Time64, fd, messages, count, flags as i32, timeout);
 }
 
 const MAX_CONTROL_BYTES: u32 = 1 << 17;
@@ -34,7 +34,7 @@ fn control_for_host(mut guest: &[u8]) -> Result<Vec<u8>> {
     while guest.len() >= ControlHeader::SIZE {
         let ControlHeader { cmsg_len, cmsg_level, cmsg_type } = ControlHeader::get(guest);
         let data = guest.get(ControlHeader::SIZE..cmsg_len as usize).ok_or(EINVAL)?;
-        let data = Value::of_message(cmsg_level, cmsg_type).ok_or(EINVAL)?.for_host(data.to_vec());
+        let data = Layout::of_message(cmsg_level, cmsg_type).ok_or(EINVAL)?.for_host(data.to_vec());
         host.extend((HOST_HEADER_BYTES + data.len()).to_ne_bytes());
         host.extend([cmsg_level, cmsg_type].map(i32::to_ne_bytes).as_flattened().iter().chain(&data));
         host.resize(host.len().next_multiple_of(8), 0);
@@ -51,7 +51,8 @@ fn control_for_guest(mut host: &[u8], room: usize) -> (Vec<u8>, bool) {
             std::array::from_fn(|index| i32::from_ne_bytes(header.as_chunks().0[index]));
         let Some(data) = host.get(HOST_HEADER_BYTES..length as usize) else { break };
         host = host.get((length as usize).next_multiple_of(8)..).unwrap_or_default();
-        let Some(data) = Value::of_message(cmsg_level, cmsg_type).map(|value| value.for_guest(data.to_vec()))
+        let Some(data) =
+            Layout::of_message(cmsg_level, cmsg_type).map(|layout| layout.for_guest(data.to_vec()))
         else {
             is_whole = false;
             continue;
@@ -142,7 +143,7 @@ fn receive(c: &Call, fd: i32, address: u32, flags: i32) -> Result {
 }
 
 /// Goes through an array of `struct mmsghdr` until `one` fails or has no answer, and counts the messages.
-fn each(c: &Call, array: u32, count: u32, one: impl Fn(u32, u32) -> Option<Result>) -> Result {
+fn each_message(c: &Call, array: u32, count: u32, one: impl Fn(u32, u32) -> Option<Result>) -> Result {
     let count = count.min(libc::UIO_MAXIOV as u32);
     for index in 0..count {
         let message = array.wrapping_add(index * (MessageHeader::SIZE as u32 + 4));
@@ -157,10 +158,18 @@ fn each(c: &Call, array: u32, count: u32, one: impl Fn(u32, u32) -> Option<Resul
 }
 
 /// As on Linux, the timeout is looked at only between messages.
-fn receive_many(c: &Call, width: Width, fd: i32, array: u32, count: u32, flags: i32, timeout: u32) -> Result {
+fn receive_many(
+    c: &Call,
+    width: TimeWidth,
+    fd: i32,
+    array: u32,
+    count: u32,
+    flags: i32,
+    timeout: u32,
+) -> Result {
     let limit = width.read_duration(c.memory, timeout)?.unwrap_or(Duration::MAX);
     let start = Instant::now();
-    each(c, array, count, |index, message| {
+    each_message(c, array, count, |index, message| {
         let hurry = if index > 0 && flags & MSG_WAITFORONE != 0 { MSG_DONTWAIT } else { 0 };
         (index == 0 || start.elapsed() < limit)
             .then(|| receive(c, fd, message, flags & !MSG_WAITFORONE | hurry))

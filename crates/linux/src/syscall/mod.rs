@@ -41,7 +41,7 @@ use crate::process::Process;
 use crate::profile;
 use crate::sync::lock;
 use crate::thread::{Thread, with_current};
-use crate::turn::Absence;
+use crate::turn::Blocking;
 
 const GROUPS: &[Group] = &[
     transfer::GROUP,
@@ -77,17 +77,17 @@ pub struct Call<'a> {
     memory: &'static Memory,
 }
 
-/// How long a host call is likely to take.
+/// How long a host call is likely to block.
 #[allow(non_upper_case_globals, reason = "the names are the C library's")]
-fn absence(call: &Syscall) -> Absence {
+fn expected_blocking(call: &Syscall) -> Blocking {
     use libc::*;
     match call.number() {
-        SYS_sched_yield => Absence::Yield,
-        SYS_futex if call.arguments()[1] as i32 & FUTEX_CMD_MASK != FUTEX_WAIT_BITSET => Absence::Brief,
+        SYS_sched_yield => Blocking::Yield,
+        SYS_futex if call.arguments()[1] as i32 & FUTEX_CMD_MASK != FUTEX_WAIT_BITSET => Blocking::Brief,
         SYS_futex | SYS_clock_nanosleep | SYS_ppoll | SYS_pselect6 | SYS_epoll_pwait | SYS_wait4
         | SYS_waitid | SYS_rt_sigsuspend | SYS_rt_sigtimedwait | SYS_semtimedop | SYS_msgrcv
-        | SYS_accept4 | SYS_fsync => Absence::Long,
-        _ => Absence::Brief,
+        | SYS_accept4 | SYS_fsync => Blocking::Long,
+        _ => Blocking::Brief,
     }
 }
 
@@ -110,8 +110,11 @@ impl<'a> Call<'a> {
     /// Makes a host call that a signal can interrupt, and lets others have the turn meanwhile.
     #[inline]
     fn host(&self, call: Syscall) -> Result {
-        let absence = absence(&call);
-        self.thread.turn.away(absence, || self.thread.signals.call(call, absence)).map(|value| value as u32)
+        let blocking = expected_blocking(&call);
+        self.thread
+            .turn
+            .while_released(blocking, || self.thread.signals.call(call, blocking))
+            .map(|value| value as u32)
     }
 
     /// A guest buffer for a host call to read.
@@ -127,11 +130,11 @@ impl<'a> Call<'a> {
     }
 
     fn is_only_thread(&self) -> bool {
-        self.thread.borrows_memory || lock(&self.process.threads).len() == 1
+        self.thread.is_vfork_child || lock(&self.process.threads).len() == 1
     }
 
     #[inline]
-    fn answer(&mut self) -> Result {
+    fn execute(&mut self) -> Result {
         let outcome = if self.process.launch.strace { trace::dispatch(self) } else { self.dispatch() };
         match outcome {
             Err(EINTR) if self.thread.signals.interruption_is_hidden() => Err(RESTART),
@@ -162,7 +165,8 @@ pub fn new_cpu(process: &'static Process, config: Config) -> std::result::Result
     Ok(cpu)
 }
 
-/// Makes a call from within the engine, unless the call needs the CPU or other threads may need it meanwhile.
+/// Makes a call without leaving native code, unless the call needs the CPU or other threads may need it
+/// meanwhile.
 fn trap(thread: &Thread, cpu: &mut Cpu) -> Action {
     let number = cpu.register(D0);
     let keeps_turn = thread.turn.is_alone() || tasks::never_blocks(number);
@@ -173,7 +177,7 @@ fn trap(thread: &Thread, cpu: &mut Cpu) -> Action {
     {
         return Action::Stop;
     }
-    let outcome = Call::new(thread, cpu).answer();
+    let outcome = Call::new(thread, cpu).execute();
     finish(cpu, outcome);
     Action::Resume
 }
@@ -181,7 +185,7 @@ fn trap(thread: &Thread, cpu: &mut Cpu) -> Action {
 /// Makes a call from the thread's run loop.
 pub fn make(thread: &Thread) {
     let mut call = Call::new(thread, &thread.cpu());
-    let outcome = call.answer();
+    let outcome = call.execute();
     finish(&mut thread.cpu(), outcome);
 }
 

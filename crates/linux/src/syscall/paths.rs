@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use longword_diagnostic::printable;
 
 use super::Call;
-use super::proc::{CPU_INFO, HARDWARE, in_own_folder};
+use super::proc::{CPU_INFO, HARDWARE, in_own_directory};
 use super::table::HostPath;
 use crate::errno::{EINVAL, ENOENT, Result};
 use crate::report;
-use crate::sysroot::{Last, Use};
+use crate::sysroot::{Intent, Symlink};
 
 pub fn as_path(name: &CStr) -> &Path {
     Path::new(OsStr::from_bytes(name.to_bytes()))
@@ -22,27 +22,39 @@ pub fn c_string(path: PathBuf) -> Result<CString> {
 }
 
 /// What the flags of a call such as `fstatat` ask for.
-pub fn last(flags: i32) -> Last {
-    if flags & libc::AT_SYMLINK_NOFOLLOW == 0 { Last::Follow } else { Last::Keep }
+pub fn follow_by_default(flags: i32) -> Symlink {
+    if flags & libc::AT_SYMLINK_NOFOLLOW == 0 { Symlink::Follow } else { Symlink::NoFollow }
 }
 
 /// The same for a call such as `linkat`, which follows a link only if it is asked to.
-pub fn last_if_asked(flags: i32) -> Last {
-    if flags & libc::AT_SYMLINK_FOLLOW == 0 { Last::Keep } else { Last::Follow }
+pub fn follow_on_request(flags: i32) -> Symlink {
+    if flags & libc::AT_SYMLINK_FOLLOW == 0 { Symlink::NoFollow } else { Symlink::Follow }
 }
 
 impl Call<'_> {
-    pub(super) fn path(&self, folder: i32, address: u32, last: Last, purpose: Use) -> Result<HostPath> {
+    pub(super) fn path(
+        &self,
+        dirfd: i32,
+        address: u32,
+        symlink: Symlink,
+        intent: Intent,
+    ) -> Result<HostPath> {
         let name = (address != 0).then(|| self.memory.read_path(address)).transpose()?;
-        name.map(|name| self.locate(folder, name, last, purpose)).transpose()
+        name.map(|name| self.locate(dirfd, name, symlink, intent)).transpose()
     }
 
-    pub(super) fn locate(&self, folder: i32, name: CString, last: Last, purpose: Use) -> Result<CString> {
-        match (in_own_folder(&name), self.process.sysroot()) {
-            (Some("exe"), _) if last == Last::Follow => c_string(self.process.executable.clone()),
-            // The two have the same attributes.
+    pub(super) fn locate(
+        &self,
+        dirfd: i32,
+        name: CString,
+        symlink: Symlink,
+        intent: Intent,
+    ) -> Result<CString> {
+        match (in_own_directory(&name), self.process.sysroot()) {
+            (Some("exe"), _) if symlink == Symlink::Follow => c_string(self.process.executable.clone()),
+            // The host has no `/proc/hardware`, so its attributes are those of `/proc/cpuinfo`.
             _ if *name == *HARDWARE => Ok(CPU_INFO.into()),
-            (_, Some(sysroot)) => c_string(sysroot.resolve(folder, as_path(&name), last, purpose)?),
+            (_, Some(sysroot)) => c_string(sysroot.resolve(dirfd, as_path(&name), symlink, intent)?),
             (_, None) => Ok(name),
         }
     }
@@ -60,7 +72,7 @@ impl Call<'_> {
                 missing.extend(
                     self.process
                         .sysroot()
-                        .and_then(|sysroot| sysroot.twin(path))
+                        .and_then(|sysroot| sysroot.counterpart(path))
                         .into_iter()
                         .chain([path.into()]),
                 );
@@ -68,10 +80,10 @@ impl Call<'_> {
         }
     }
 
-    /// Adds what the loader cannot know to its own complaint, as it ends the process.
+    /// When the dynamic loader gives up, lists the host paths that it tried, which it cannot know itself.
     pub(super) fn explain_missing_library(&self) {
         let missing = self.thread.missing_libraries.borrow();
-        // The loader also tries many folders for optional hardware, which seldom exist.
+        // The loader also tries many directories for optional hardware, which seldom exist.
         let tried: Vec<_> = (missing.iter().filter(|path| path.parent().is_some_and(Path::is_dir)))
             .map(|path| path.display().to_string())
             .collect();

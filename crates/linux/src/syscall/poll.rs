@@ -7,7 +7,7 @@ use longword::Permission;
 use super::Call;
 use super::table::calls;
 
-use super::time::Width::{self, Narrow, Wide};
+use super::time::TimeWidth::{self, Time32, Time64};
 use crate::abi::{self, EpollEvent, PollFd};
 use crate::errno::{EINVAL, RESTART, Result};
 use crate::host::{self, Time, sys};
@@ -25,16 +25,16 @@ calls! { c;
     251 epoll_wait(epoll: int, events: addr, room: int, milliseconds: int) =>
         wait(c, epoll, events, room, milliseconds, None);
     301 pselect6(count: uint, reading: addr, writing: addr, urgent: addr, timeout: addr, mask: addr) =>
-        with_timeout(c, Narrow, timeout, |timeout| select(c, count, [reading, writing, urgent], timeout, mask));
+        with_timeout(c, Time32, timeout, |timeout| select(c, count, [reading, writing, urgent], timeout, mask));
     302 ppoll(fds: addr, count: uint, timeout: addr, mask: addr, size: uint) =>
-        ppoll(c, Narrow, fds, count, timeout, c.optional_signal_set(mask, size)?);
+        ppoll(c, Time32, fds, count, timeout, c.optional_signal_set(mask, size)?);
     315 epoll_pwait(epoll: int, events: addr, room: int, milliseconds: int, mask: addr, size: uint) =>
         wait(c, epoll, events, room, milliseconds, c.optional_signal_set(mask, size)?);
     325 epoll_create1(flags: hex) = epoll_create1;
     413 pselect6_time64(count: uint, reading: addr, writing: addr, urgent: addr, timeout: addr, mask: addr) =>
-        with_timeout(c, Wide, timeout, |timeout| select(c, count, [reading, writing, urgent], timeout, mask));
+        with_timeout(c, Time64, timeout, |timeout| select(c, count, [reading, writing, urgent], timeout, mask));
     414 ppoll_time64(fds: addr, count: uint, timeout: addr, mask: addr, size: uint) =>
-        ppoll(c, Wide, fds, count, timeout, c.optional_signal_set(mask, size)?);
+        ppoll(c, Time64, fds, count, timeout, c.optional_signal_set(mask, size)?);
     441 epoll_pwait2(epoll: int, events: addr, room: int, timeout: addr, mask: addr, size: uint);
 }
 
@@ -50,7 +50,7 @@ fn from_milliseconds(milliseconds: i32) -> Option<Time> {
 /// Lends a call its timeout, and writes back what is left of it.
 fn with_timeout(
     c: &Call,
-    width: Width,
+    width: TimeWidth,
     address: u32,
     call: impl FnOnce(&mut Option<Time>) -> Result,
 ) -> Result {
@@ -61,7 +61,7 @@ fn with_timeout(
 }
 
 fn select_in_microseconds(c: &Call, count: u32, sets: [u32; 3], address: u32) -> Result {
-    with_timeout(c, Narrow, address, |timeout| {
+    with_timeout(c, Time32, address, |timeout| {
         let mut exact =
             timeout.map(|[seconds, micros]| [seconds + micros / 1_000_000, micros % 1_000_000 * 1000]);
         let outcome = select(c, count, sets, &mut exact, 0);
@@ -160,13 +160,13 @@ fn epoll_ctl(c: &Call, epoll: i32, operation: i32, fd: i32, event: u32) -> Resul
     c.host(sys::epoll_ctl(epoll, operation, fd, event.as_ref()))
 }
 
-fn ppoll(c: &Call, width: Width, fds: u32, count: u32, timeout: u32, mask: Option<u64>) -> Result {
+fn ppoll(c: &Call, width: TimeWidth, fds: u32, count: u32, timeout: u32, mask: Option<u64>) -> Result {
     with_timeout(c, width, timeout, |timeout| poll(c, fds, count, timeout, mask))
 }
 
 /// The timeout is rounded up to milliseconds, since Linux before 5.11 lacks this call.
 fn epoll_pwait2(c: &Call, epoll: i32, events: u32, room: i32, timeout: u32, mask: u32, size: u32) -> Result {
     let round_up = |time: Duration| time.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(i32::MAX);
-    let milliseconds = Wide.read_duration(c.memory, timeout)?.map_or(-1, round_up);
+    let milliseconds = Time64.read_duration(c.memory, timeout)?.map_or(-1, round_up);
     wait(c, epoll, events, room, milliseconds, c.optional_signal_set(mask, size)?)
 }

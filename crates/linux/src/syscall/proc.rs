@@ -10,19 +10,19 @@ use crate::host::{self, Plain, sys};
 pub const HARDWARE: &CStr = c"/proc/hardware";
 pub const CPU_INFO: &CStr = c"/proc/cpuinfo";
 
-/// The rest of a name in this process's own folder of `/proc`.
-pub fn in_own_folder(name: &CStr) -> Option<&str> {
+/// The rest of a name in this process's own directory of `/proc`.
+pub fn in_own_directory(name: &CStr) -> Option<&str> {
     let (owner, rest) = name.to_str().ok()?.strip_prefix("/proc/")?.split_once('/')?;
     (owner == "self" || owner == "thread-self" || owner.parse() == Ok(std::process::id())).then_some(rest)
 }
 
 impl Call<'_> {
-    /// What a file holds, if it is one of these.
-    pub(super) fn made_up_contents(&self, name: &CStr) -> Result<Option<Vec<u8>>> {
+    /// The contents of a file that we emulate, or none for any other.
+    pub(super) fn emulated_file(&self, name: &CStr) -> Result<Option<Vec<u8>>> {
         let process = self.process;
         let strings =
             |texts: &[OsString]| texts.iter().flat_map(|text| [text.as_bytes(), b"\0"].concat()).collect();
-        Ok(Some(match in_own_folder(name) {
+        Ok(Some(match in_own_directory(name) {
             Some("maps") => {
                 self.memory.mappings()?.iter().flat_map(|line| format!("{line}\n").into_bytes()).collect()
             }

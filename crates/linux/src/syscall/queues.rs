@@ -2,7 +2,7 @@
 
 use super::Call;
 use super::table::calls;
-use super::time::Width::{self, Narrow, Wide};
+use super::time::TimeWidth::{self, Time32, Time64};
 use super::time::host_event;
 use crate::abi::SignalEvent;
 use crate::errno::{EINVAL, Result};
@@ -13,15 +13,15 @@ calls! { c;
     271 mq_open(name: text, flags: hex, mode: oct, attributes: addr);
     272 mq_unlink(name: text) = mq_unlink;
     273 mq_timedsend(fd: int, text: source, priority: uint, deadline: addr) =>
-        send(c, Narrow, fd, &text, priority, deadline);
+        send(c, Time32, fd, &text, priority, deadline);
     274 mq_timedreceive(fd: int, text: sink, priority: addr, deadline: addr) =>
-        receive(c, Narrow, fd, &text, priority, deadline);
+        receive(c, Time32, fd, &text, priority, deadline);
     275 mq_notify(fd: int, event: addr);
     276 mq_getsetattr(fd: int, new: addr, old: addr);
     418 mq_timedsend_time64(fd: int, text: source, priority: uint, deadline: addr) =>
-        send(c, Wide, fd, &text, priority, deadline);
+        send(c, Time64, fd, &text, priority, deadline);
     419 mq_timedreceive_time64(fd: int, text: sink, priority: addr, deadline: addr) =>
-        receive(c, Wide, fd, &text, priority, deadline);
+        receive(c, Time64, fd, &text, priority, deadline);
 }
 
 /// A `struct mq_attr`, whose fields are all `long`.
@@ -34,11 +34,11 @@ fn mq_open(c: &Call, name: GuestString, flags: u32, mode: u32, attributes: u32) 
     c.host(sys::mq_open(&name, flags, mode, attributes.as_ref()))
 }
 
-fn send(c: &Call, width: Width, fd: i32, text: &GuestBuffer, priority: u32, deadline: u32) -> Result {
+fn send(c: &Call, width: TimeWidth, fd: i32, text: &GuestBuffer, priority: u32, deadline: u32) -> Result {
     c.host(sys::mq_timedsend(fd, text, priority, width.read_optional(c.memory, deadline)?.as_ref()))
 }
 
-fn receive(c: &Call, width: Width, fd: i32, text: &GuestBuffer, result: u32, deadline: u32) -> Result {
+fn receive(c: &Call, width: TimeWidth, fd: i32, text: &GuestBuffer, result: u32, deadline: u32) -> Result {
     let (deadline, mut priority) = (width.read_optional(c.memory, deadline)?, 0);
     let length = c.host(sys::mq_timedreceive(fd, text, &mut priority, deadline.as_ref()))?;
     c.memory.write_optional(result, priority).and(Ok(length))

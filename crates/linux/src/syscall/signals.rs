@@ -6,7 +6,7 @@ use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK};
 
 use super::Call;
 use super::table::calls;
-use super::time::Width::{self, Narrow, Wide};
+use super::time::TimeWidth::{self, Time32, Time64};
 use crate::abi::{OldAction, SignalInfo};
 use crate::errno::{EINVAL, RESTART, Result};
 use crate::host::{HostInfo, sys};
@@ -29,7 +29,7 @@ calls! { c;
     176 rt_sigpending(result: addr, size: uint) =>
         check_size(size).and_then(|()| c.memory.write(result, set_words(pending(c)?)));
     177 rt_sigtimedwait(set: addr, info: addr, timeout: addr, size: uint) =>
-        wait(c, Narrow, c.signal_set(set, size)?, info, timeout);
+        wait(c, Time32, c.signal_set(set, size)?, info, timeout);
     178 rt_sigqueueinfo(process: int, signal: int, info: addr) =>
         c.host(sys::rt_sigqueueinfo(process, signal, &c.signal_info(process, signal, info)?));
     179 rt_sigsuspend(mask: addr, size: uint) => suspend(c, c.signal_set(mask, size)?);
@@ -39,7 +39,7 @@ calls! { c;
     331 rt_tgsigqueueinfo(process: int, thread: int, signal: int, info: addr) =>
         c.host(sys::rt_tgsigqueueinfo(process, thread, signal, &c.signal_info(thread, signal, info)?));
     421 rt_sigtimedwait_time64(set: addr, info: addr, timeout: addr, size: uint) =>
-        wait(c, Wide, c.signal_set(set, size)?, info, timeout);
+        wait(c, Time64, c.signal_set(set, size)?, info, timeout);
     424 pidfd_send_signal(fd: int, signal: int, info: addr, flags: hex);
 }
 
@@ -59,21 +59,21 @@ impl Call<'_> {
     /// Only a thread that queues a signal for itself may give it a fault's code.
     fn signal_info(&self, receiver: i32, si_signo: i32, address: u32) -> Result<HostInfo> {
         let info = HostInfo::from_guest(&SignalInfo { si_signo, ..self.memory.read(address)? });
-        Ok(if receiver as u32 == self.thread.id.get() { info.disguised() } else { info })
+        Ok(if receiver as u32 == self.thread.id.get() { info.escaped() } else { info })
     }
 }
 
 /// Gives the old action.
-fn exchange(c: &Call, signal: i32, new: Option<Action>) -> Result<Action> {
+fn swap_action(c: &Call, signal: i32, new: Option<Action>) -> Result<Action> {
     let actions = &c.thread.signals.actions;
     let Some(new) = new else { return actions.get(signal) };
     let old = actions.set(signal, new)?;
-    if FAULTS.contains(&signal) && new.is_handler() && !c.process.watches_faults.swap(true, Relaxed) {
-        c.process.rouse_threads();
+    if FAULTS.contains(&signal) && new.is_handler() && !c.process.needs_exact_flags.swap(true, Relaxed) {
+        c.process.stop_cpus();
     }
     // Ignoring a signal discards it if it is pending.
     if new.handler as usize == libc::SIG_IGN {
-        c.thread.signals.take_waiting(signal::bit(signal) & c.thread.signals.mask());
+        c.thread.signals.take_pending(signal::bit(signal) & c.thread.signals.mask());
     }
     Ok(old)
 }
@@ -94,21 +94,21 @@ fn change_mask(c: &Call, how: i32, set: Option<u64>) -> Result<u64> {
 fn pending(c: &Call) -> Result<u64> {
     let mut set = 0u64;
     c.host(sys::rt_sigpending(&mut set, SET_BYTES))?;
-    Ok((set | c.thread.signals.waiting()) & c.thread.signals.mask())
+    Ok((set | c.thread.signals.pending()) & c.thread.signals.mask())
 }
 
 fn suspend(c: &Call, mask: u64) -> Result {
     c.thread.signals.with_mask(Some(mask), |mask| c.host(sys::rt_sigsuspend(mask, SET_BYTES)))
 }
 
-fn wait(c: &Call, width: Width, set: u64, result: u32, timeout: u32) -> Result {
+fn wait(c: &Call, width: TimeWidth, set: u64, result: u32, timeout: u32) -> Result {
     let (timeout, mut info) = (width.read_optional(c.memory, timeout)?, HostInfo::default());
-    match c.thread.signals.take_waiting(set & c.thread.signals.mask()) {
+    match c.thread.signals.take_pending(set & c.thread.signals.mask()) {
         Some(caught) => info = caught,
         None => _ = c.host(sys::rt_sigtimedwait(&set, &mut info, timeout.as_ref(), SET_BYTES))?,
     }
-    if info.nudge().is_some() {
-        c.thread.signals.ring();
+    if info.kick().is_some() {
+        c.thread.signals.alert();
         return Err(RESTART);
     }
     c.memory.write_optional(result, info.to_guest()).and(Ok(info.signal as u32))
@@ -123,7 +123,7 @@ fn kill(c: &Call, process: i32, signal: i32) -> Result {
 
 fn signal(c: &Call, signal: i32, handler: u32) -> Result {
     let flags = (libc::SA_RESETHAND | libc::SA_NODEFER) as u32;
-    exchange(c, signal, Some(Action { handler, flags, ..Action::default() })).map(|old| old.handler)
+    swap_action(c, signal, Some(Action { handler, flags, ..Action::default() })).map(|old| old.handler)
 }
 
 fn sigaction(c: &Call, signal: i32, new: u32, old: u32) -> Result {
@@ -134,7 +134,7 @@ fn sigaction(c: &Call, signal: i32, new: u32, old: u32) -> Result {
         mask: new.sa_mask.into(),
     });
     let Action { handler: sa_handler, flags: sa_flags, restorer: sa_restorer, mask } =
-        exchange(c, signal, new)?;
+        swap_action(c, signal, new)?;
     c.memory.write_optional(old, OldAction { sa_handler, sa_mask: mask as u32, sa_flags, sa_restorer })
 }
 
@@ -154,7 +154,7 @@ fn rt_sigaction(c: &Call, signal: i32, new: u32, old: u32, size: u32) -> Result 
         mask: set_from([low, high]),
     };
     let new = c.memory.read_optional(new)?.map(from_guest);
-    let Action { handler, flags, restorer, mask } = exchange(c, signal, new)?;
+    let Action { handler, flags, restorer, mask } = swap_action(c, signal, new)?;
     c.memory.write_optional(old, [handler, flags, restorer, mask as u32, (mask >> 32) as u32])
 }
 

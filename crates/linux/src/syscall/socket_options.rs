@@ -1,7 +1,7 @@
 //! The values of socket options and of control messages. One whose form is not known here is refused.
 #![allow(unsafe_code)]
 
-use Value::{Fields, Group, Ints, Longs, Socket, Wide};
+use Layout::{Fields, Group, Ints, Longs, Socket, Wide};
 use libc::{
     IPPROTO_ICMPV6, IPPROTO_IP, IPPROTO_IPV6, IPPROTO_RAW, IPPROTO_TCP, IPPROTO_UDP, SOL_NETLINK, SOL_PACKET,
     SOL_SOCKET,
@@ -20,7 +20,7 @@ const TCP_INFO_BYTES: u32 = 104;
 const STORAGE_BYTES: usize = size_of::<libc::sockaddr_storage>();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Value {
+pub enum Layout {
     /// Bytes up to the first offset, `int`s up to the second, and bytes again.
     Ints(usize, usize),
     /// `long`s, such as those of a time.
@@ -35,11 +35,11 @@ pub enum Value {
     Group,
 }
 
-const INTS: Value = Ints(0, usize::MAX);
-const BYTES: Value = Ints(0, 0);
+const INTS: Layout = Ints(0, usize::MAX);
+const BYTES: Layout = Ints(0, 0);
 
-impl Value {
-    /// `family` reads that of a socket address, before it is swapped.
+impl Layout {
+    /// `family` decodes a socket address's family from its bytes before they are swapped.
     fn swap(self, mut bytes: Vec<u8>, family: fn([u8; 2]) -> u16) -> Vec<u8> {
         let length = bytes.len();
         let each = |bytes: &mut [u8], size| bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
@@ -81,9 +81,9 @@ impl Value {
         }
     }
 
-    /// That of a control message.
+    /// The layout of a control message's data.
     pub fn of_message(level: i32, kind: i32) -> Option<Self> {
-        const EXTENDED_ERROR: Value = Socket(&[4, 1, 1, 1, 1, 4, 4]);
+        const EXTENDED_ERROR: Layout = Socket(&[4, 1, 1, 1, 1, 4, 4]);
         Some(match (level, kind) {
             // The three kinds of timestamp, with 32-bit and then 64-bit seconds.
             (SOL_SOCKET, 29 | 35 | 37) => Longs,
@@ -107,7 +107,7 @@ impl Value {
         })
     }
 
-    /// That of an option.
+    /// The layout of an option's value.
     fn of_option(level: i32, option: i32) -> Result<Self> {
         Ok(match (level, option) {
             (SOL_SOCKET, libc::SO_RCVTIMEO | libc::SO_SNDTIMEO) => Longs,
@@ -155,7 +155,8 @@ impl Value {
     }
 }
 
-fn checked(level: i32, option: i32, length: u32) -> Result<usize> {
+/// How many bytes of a value are passed on.
+fn usable_length(level: i32, option: i32, length: u32) -> Result<usize> {
     let most = match (level, option) {
         (IPPROTO_TCP, libc::TCP_INFO) => TCP_INFO_BYTES,
         (SOL_SOCKET, libc::SO_MAX_PACING_RATE) => 4,
@@ -190,17 +191,17 @@ pub fn set(c: &Call, fd: i32, level: i32, option: i32, address: u32, length: u32
     {
         return attach_filter(c, fd, option, address, length);
     }
-    let value = Value::of_option(level, option)?;
-    let bytes = value.for_host(c.memory.read_bytes(address, checked(level, option, length)?)?);
-    // SAFETY: `of_option` and `checked` let through no value that holds a pointer.
+    let layout = Layout::of_option(level, option)?;
+    let bytes = layout.for_host(c.memory.read_bytes(address, usable_length(level, option, length)?)?);
+    // SAFETY: `of_option` and `usable_length` let through no value that holds a pointer.
     c.host(unsafe { Syscall::new(libc::SYS_setsockopt, (fd, level, option, &bytes[..])) })
 }
 
 pub fn get(c: &Call, fd: i32, level: i32, option: i32, address: u32, length_address: u32) -> Result {
     // An error of the descriptor's comes first.
-    let value =
-        Value::of_option(level, option).map_err(|error| host::socket_family(fd).err().unwrap_or(error))?;
-    let mut bytes = value.for_host(vec![0; checked(level, option, c.memory.read(length_address)?)?]);
+    let layout =
+        Layout::of_option(level, option).map_err(|error| host::socket_family(fd).err().unwrap_or(error))?;
+    let mut bytes = layout.for_host(vec![0; usable_length(level, option, c.memory.read(length_address)?)?]);
     let mut length = bytes.len() as u32;
     let arguments = (fd, level, option, bytes.as_mut_ptr(), &mut length);
     // SAFETY: the length is the buffer's, which holds only zeros and so no pointer.
@@ -211,7 +212,7 @@ pub fn get(c: &Call, fd: i32, level: i32, option: i32, address: u32, length_addr
     // Some options tell how much more there is.
     let excess = (length as usize).saturating_sub(bytes.len());
     bytes.truncate(length as usize);
-    let mut bytes = value.for_guest(bytes);
+    let mut bytes = layout.for_guest(bytes);
     if let (IPPROTO_TCP, libc::TCP_INFO, Some([scales, flags])) = (level, option, bytes.get_mut(6..8)) {
         // Bit-fields fill a byte from the other end.
         (*scales, *flags) = (scales.rotate_left(4), (*flags & 1) << 7 | (*flags & 6) << 4);

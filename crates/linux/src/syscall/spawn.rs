@@ -20,7 +20,7 @@ use crate::gdb::Debuggee;
 use crate::memory::{Memory, keep_headroom};
 use crate::sync::lock;
 use crate::thread::Thread;
-use crate::turn::{Absence, Processor};
+use crate::turn::{Blocking, Processor};
 use crate::{host, signal};
 
 pub const FORK: i32 = SIGCHLD;
@@ -37,15 +37,15 @@ const OPTIONS: i32 = CLONE_SETTLS
 const HOST_STACK_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, Default)]
-pub struct Child {
+pub struct CloneArguments {
     pub flags: i32,
     pub stack: u32,
-    pub id_for_parent: u32,
-    pub id_for_child: u32,
+    pub parent_tid: u32,
+    pub child_tid: u32,
     pub thread_pointer: u32,
 }
 
-impl Child {
+impl CloneArguments {
     fn has(&self, flag: i32) -> bool {
         self.flags & flag != 0
     }
@@ -60,28 +60,28 @@ impl Child {
     }
 
     fn word_to_clear(&self) -> u32 {
-        if self.has(CLONE_CHILD_CLEARTID) { self.id_for_child } else { 0 }
+        if self.has(CLONE_CHILD_CLEARTID) { self.child_tid } else { 0 }
     }
 
     /// Writes the child's ID wherever its own memory is to hold that.
-    fn announce(&self, memory: &Memory, id: u32) {
+    fn write_tids(&self, memory: &Memory, id: u32) {
         if self.has(CLONE_CHILD_SETTID) {
-            _ = memory.write(self.id_for_child, id);
+            _ = memory.write(self.child_tid, id);
         }
         if self.has(CLONE_VM) && self.has(CLONE_PARENT_SETTID) {
-            _ = memory.write(self.id_for_parent, id);
+            _ = memory.write(self.parent_tid, id);
         }
     }
 }
 
-pub fn clone(c: &Call, mut child: Child) -> Result {
+pub fn clone(c: &Call, mut child: CloneArguments) -> Result {
     if !child.has(CLONE_SETTLS) {
-        child.thread_pointer = c.thread.context.pointer.load(Relaxed);
+        child.thread_pointer = c.thread.context.thread_pointer.load(Relaxed);
     }
-    c.thread.signals.hold()?;
+    c.thread.signals.block_until_delivery()?;
     match child.flags & !OPTIONS {
-        VFORK => borrow(c, child),
-        _ if c.thread.borrows_memory => Err(EAGAIN),
+        VFORK => vfork(c, child),
+        _ if c.thread.is_vfork_child => Err(EAGAIN),
         FORK => fork(c, child),
         flags if flags & !libc::CSIGNAL == THREAD => start_thread(c, child),
         _ => Err(EINVAL),
@@ -95,7 +95,7 @@ fn new_processor(c: &Call, config: Config) -> Result<Arc<Processor>> {
 /// A thread, and its ID once its parent has entered that wherever it belongs.
 type Start = (Thread, Arc<OnceLock<u32>>);
 
-fn start_thread(c: &Call, child: Child) -> Result {
+fn start_thread(c: &Call, child: CloneArguments) -> Result {
     extern "C" fn run(start: *mut c_void) -> *mut c_void {
         // SAFETY: the parent has given up this box.
         let start = unsafe { Box::<Start>::from_raw(start.cast()) };
@@ -110,7 +110,7 @@ fn start_thread(c: &Call, child: Child) -> Result {
         false => c.thread.processor.clone(),
     };
     let thread = c.thread.sibling(processor, child.registers(c.thread), child.thread_pointer, false);
-    thread.clear_id_at.set(child.word_to_clear());
+    thread.clear_child_tid.set(child.word_to_clear());
     thread.debuggee.replace(c.thread.debuggee.borrow().as_ref().map(Debuggee::sibling));
     let (context, ready) = (thread.context.clone(), Arc::new(OnceLock::new()));
     let start = Box::<Start>::into_raw(Box::new((thread, ready.clone())));
@@ -123,7 +123,7 @@ fn start_thread(c: &Call, child: Child) -> Result {
     c.thread.signals.actions.reinstall(signal::SET_ID_SIGNAL);
     lock(&c.process.threads).insert(id, context);
     c.thread.debuggee.borrow().iter().for_each(|debuggee| debuggee.expect_thread(id));
-    child.announce(c.memory, id);
+    child.write_tids(c.memory, id);
     Ok(*ready.get_or_init(|| id))
 }
 
@@ -154,16 +154,16 @@ unsafe fn spawn(
     Some(!(clock >> 3) as u32)
 }
 
-fn fork(c: &Call, child: Child) -> Result {
+fn fork(c: &Call, child: CloneArguments) -> Result {
     let (thread, process) = (c.thread, c.process);
     let registers = child.registers(thread);
     let mut cpu = thread.cpu();
     process.memory.prepare_fork();
     // The child drops its parent's pending signals, and must catch none of its own before that.
-    signal::block_for_good();
+    signal::block_all();
     let id = {
-        let sysroot = process.sysroot().map(|sysroot| sysroot.freeze());
-        let _others = (sysroot, thread.signals.actions.freeze(), process.memory.freeze());
+        let sysroot = process.sysroot().map(|sysroot| sysroot.lock_for_fork());
+        let _others = (sysroot, thread.signals.actions.lock_for_fork(), process.memory.lock_mappings());
         let (mut threads, mut stats) = (lock(&process.threads), lock(&process.stats));
         // SAFETY: all of our locks are held, the C library sees to its own, and the child keeps this CPU alone.
         let id = unsafe { cpu.fork() }? as u32;
@@ -174,19 +174,19 @@ fn fork(c: &Call, child: Child) -> Result {
     };
     if id == 0 {
         std::mem::forget(thread.spare_processor.take());
-        thread.debuggee.take().into_iter().for_each(|debuggee| debuggee.abandon(&mut cpu));
+        thread.debuggee.take().into_iter().for_each(|debuggee| debuggee.detach_child(&mut cpu));
         registers.load(&mut cpu);
-        thread.context.set_pointer(&mut cpu, child.thread_pointer);
+        thread.context.set_thread_pointer(&mut cpu, child.thread_pointer);
         thread.context.robust_list.store(0, Relaxed);
-        thread.clear_id_at.set(child.word_to_clear());
+        thread.clear_child_tid.set(child.word_to_clear());
         // Pending signals are not inherited.
-        while thread.signals.take_waiting(u64::MAX).is_some() {}
-        thread.enrol(host::thread_id());
+        while thread.signals.take_pending(u64::MAX).is_some() {}
+        thread.register(host::thread_id());
         process.memory.become_child();
-        child.announce(c.memory, thread.id.get());
+        child.write_tids(c.memory, thread.id.get());
         thread.turn.become_child(&thread.processor);
     } else if child.has(CLONE_PARENT_SETTID) {
-        _ = c.memory.write(child.id_for_parent, id);
+        _ = c.memory.write(child.parent_tid, id);
     }
     Ok(id)
 }
@@ -194,12 +194,12 @@ fn fork(c: &Call, child: Child) -> Result {
 /// The host's `vfork`, so that `posix_spawn` can pass an error back through memory. The child runs on this
 /// host thread's local storage, which is idle until the child has called `execve` or ended. It has a CPU of its
 /// own, since it may be killed at any moment, and interprets, since its signal handlers are its own too.
-fn borrow(c: &Call, child: Child) -> Result {
+fn vfork(c: &Call, child: CloneArguments) -> Result {
     extern "C" fn run(parts: *mut c_void) -> c_int {
         // SAFETY: the parent passes these, and sleeps while they are in use.
-        let (child, thread) = unsafe { &*parts.cast::<(Child, Thread)>() };
+        let (child, thread) = unsafe { &*parts.cast::<(CloneArguments, Thread)>() };
         thread.id.set(host::thread_id());
-        child.announce(&thread.process.memory, thread.id.get());
+        child.write_tids(&thread.process.memory, thread.id.get());
         thread.run(make) as c_int
     }
     let interpreter = || new_processor(c, c.process.launch.config.clone().engine(Engine::Interpreter));
@@ -208,11 +208,11 @@ fn borrow(c: &Call, child: Child) -> Result {
     stack.try_reserve_exact(HOST_STACK_BYTES / size_of::<u128>()).map_err(|_| ENOMEM)?;
     let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
     let parts = (child, c.thread.sibling(processor, child.registers(c.thread), child.thread_pointer, true));
-    parts.1.clear_id_at.set(child.word_to_clear());
+    parts.1.clear_child_tid.set(child.word_to_clear());
     let limits = c.memory.limits();
-    let outcome = c.thread.turn.away(Absence::Long, || {
+    let outcome = c.thread.turn.while_released(Blocking::Long, || {
         // A signal must not come while the local storage is the child's.
-        signal::block_for_good();
+        signal::block_all();
         // SAFETY: the stack and the parts outlive the child's use of them.
         let id = unsafe { libc::clone(run, top.cast(), VFORK, ptr::from_ref(&parts).cast_mut().cast()) };
         let outcome = u32::try_from(id).map_err(|_| io::Error::last_os_error().into());

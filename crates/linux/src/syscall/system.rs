@@ -4,8 +4,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::Call;
 use super::table::calls;
-use super::time::Width::{Narrow, Wide};
-use super::time::ask;
+use super::time::TimeWidth::{Time32, Time64};
+use super::time::get_time;
 use crate::abi::Sysinfo;
 use crate::errno::{EINVAL, EPERM, Result};
 use crate::host::{self, Plain, Usage, sys};
@@ -34,7 +34,7 @@ calls! { c;
     159 sched_get_priority_max(policy: int) = sched_get_priority_max;
     160 sched_get_priority_min(policy: int) = sched_get_priority_min;
     161 sched_rr_get_interval(thread: int, result: addr) =>
-        ask(c, Narrow, result, |to| c.host(sys::sched_rr_get_interval(thread, to)));
+        get_time(c, Time32, result, |to| c.host(sys::sched_rr_get_interval(thread, to)));
     172 prctl(option: int, first: hex, second: hex, third: hex, fourth: hex);
     191 ugetrlimit(resource: uint, result: addr) => get_limit(c, resource, result, u32::MAX);
     282 ioprio_set(kind: int, whose: int, priority: int) = ioprio_set;
@@ -50,7 +50,7 @@ calls! { c;
     350 sched_getattr(thread: int, result: addr, size: uint, flags: hex);
     352 getrandom(buffer: sink, flags: hex) = getrandom;
     423 sched_rr_get_interval_time64(thread: int, result: addr) =>
-        ask(c, Wide, result, |to| c.host(sys::sched_rr_get_interval(thread, to)));
+        get_time(c, Time64, result, |to| c.host(sys::sched_rr_get_interval(thread, to)));
 }
 
 /// The fields of `struct sched_attr`.
@@ -85,7 +85,7 @@ fn limit(c: &Call, process: i32, resource: u32, new: Option<[u64; 2]>) -> Result
         }
         _ => _ = c.host(sys::prlimit64(process, resource, new.as_ref(), Some(&mut old)))?,
     }
-    if resource == libc::RLIMIT_STACK as _ && is_own && new.is_some() && !c.thread.borrows_memory {
+    if resource == libc::RLIMIT_STACK as _ && is_own && new.is_some() && !c.thread.is_vfork_child {
         c.memory.fit_stack(c.stack_pointer);
     }
     Ok(old)

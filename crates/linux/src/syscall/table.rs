@@ -5,7 +5,7 @@ use std::ffi::CString;
 use super::Call;
 use crate::errno::Result;
 use crate::memory::{GuestBuffer, GuestString};
-use crate::sysroot::{Last, Use};
+use crate::sysroot::{Intent, Symlink};
 
 /// Declares a group of calls, each as `NUMBER name(argument: kind, ...)`, where a kind is a method of
 /// [`Arguments`]. What follows says how the call is made:
@@ -85,12 +85,12 @@ pub struct Arguments<'a> {
     call: &'a Call<'a>,
     next: usize,
     /// Where the next name starts, if it is relative.
-    folder: i32,
+    dirfd: i32,
 }
 
 impl<'a> Arguments<'a> {
     pub fn new(call: &'a Call<'a>) -> Self {
-        Self { call, next: 0, folder: libc::AT_FDCWD }
+        Self { call, next: 0, dirfd: libc::AT_FDCWD }
     }
 
     pub fn uint(&mut self) -> Result<u32> {
@@ -147,32 +147,32 @@ impl<'a> Arguments<'a> {
         self.uint()
     }
 
-    /// The descriptor of the folder in which the next name starts.
-    pub fn folder(&mut self) -> Result<i32> {
-        self.int().inspect(|&fd| self.folder = fd)
+    /// The descriptor of the directory in which the next name starts.
+    pub fn dirfd(&mut self) -> Result<i32> {
+        self.int().inspect(|&fd| self.dirfd = fd)
     }
 
-    fn locate(&mut self, last: Last, purpose: Use) -> Result<HostPath> {
-        self.uint().and_then(|address| self.call.path(self.folder, address, last, purpose))
+    fn locate(&mut self, symlink: Symlink, intent: Intent) -> Result<HostPath> {
+        self.uint().and_then(|address| self.call.path(self.dirfd, address, symlink, intent))
     }
 
     /// The name of a file to look at, which may be in the sysroot.
     pub fn path(&mut self) -> Result<HostPath> {
-        self.locate(Last::Follow, Use::Read)
+        self.locate(Symlink::Follow, Intent::Read)
     }
 
     /// The same, for a call that does not follow a final symbolic link.
     pub fn link(&mut self) -> Result<HostPath> {
-        self.locate(Last::Keep, Use::Read)
+        self.locate(Symlink::NoFollow, Intent::Read)
     }
 
     /// The name of a file to change.
     pub fn target(&mut self) -> Result<HostPath> {
-        self.locate(Last::Follow, Use::Change)
+        self.locate(Symlink::Follow, Intent::Change)
     }
 
     /// The same, for a call that does not follow a final symbolic link.
     pub fn entry(&mut self) -> Result<HostPath> {
-        self.locate(Last::Keep, Use::Change)
+        self.locate(Symlink::NoFollow, Intent::Change)
     }
 }

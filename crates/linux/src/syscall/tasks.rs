@@ -1,6 +1,6 @@
 //! Starting and ending processes and threads, and waiting for them.
 
-use super::spawn::{self, Child, FORK, VFORK};
+use super::spawn::{self, CloneArguments, FORK, VFORK};
 use super::system::guest_usage;
 use super::table::calls;
 use super::{Call, exec};
@@ -9,19 +9,19 @@ use crate::host::{HostInfo, Usage, sys};
 
 calls! { c;
     1 exit(status: int);
-    2 fork() => spawn::clone(c, Child { flags: FORK, ..Child::default() });
+    2 fork() => spawn::clone(c, CloneArguments { flags: FORK, ..CloneArguments::default() });
     7 waitpid(process: int, status: addr, options: hex) => wait(c, process, status, options, 0);
     11 execve(name: name, arguments: addr, environment: addr) =>
         exec::execute(c, libc::AT_FDCWD, [name, arguments, environment], 0);
     114 wait4(process: int, status: addr, options: hex, usage: addr) =>
         wait(c, process, status, options, usage);
-    120 clone(flags: hex, stack: addr, id_for_parent: addr, id_for_child: addr, thread_pointer: addr) =>
-        spawn::clone(c, Child { flags: flags as i32, stack, id_for_parent, id_for_child, thread_pointer });
-    190 vfork() => spawn::clone(c, Child { flags: VFORK, ..Child::default() });
+    120 clone(flags: hex, stack: addr, parent_tid: addr, child_tid: addr, thread_pointer: addr) =>
+        spawn::clone(c, CloneArguments { flags: flags as i32, stack, parent_tid, child_tid, thread_pointer });
+    190 vfork() => spawn::clone(c, CloneArguments { flags: VFORK, ..CloneArguments::default() });
     247 exit_group(status: int);
     277 waitid(kind: int, id: int, result: addr, options: hex, usage: addr);
-    355 execveat(folder: int, name: name, arguments: addr, environment: addr, flags: hex) =>
-        exec::execute(c, folder, [name, arguments, environment], flags as i32);
+    355 execveat(dirfd: int, name: name, arguments: addr, environment: addr, flags: hex) =>
+        exec::execute(c, dirfd, [name, arguments, environment], flags as i32);
     434 pidfd_open(process: int, flags: hex) = pidfd_open;
     438 pidfd_getfd(process: int, fd: int, flags: hex) = pidfd_getfd;
 }
@@ -49,7 +49,7 @@ fn wait(c: &Call, process: i32, result: u32, options: u32, usage: u32) -> Result
 }
 
 fn exit(c: &Call, status: i32) -> Result {
-    c.thread.signals.hold()?;
+    c.thread.signals.block_until_delivery()?;
     c.thread.exit_status.set(Some(status as u32));
     Ok(0)
 }

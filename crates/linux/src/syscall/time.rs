@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use Width::{Narrow, Wide};
+use TimeWidth::{Time32, Time64};
 use libc::{CLOCK_MONOTONIC, CLOCK_REALTIME};
 
 use super::Call;
@@ -19,59 +19,61 @@ calls! { c;
     43 times(result: addr);
     78 gettimeofday(result: addr, zone: addr);
     104 setitimer(which: int, new: addr, old: addr) =>
-        set_timer(c, Narrow, new, old, |new, old| c.host(sys::setitimer(which, new, old)));
+        set_timer(c, Time32, new, old, |new, old| c.host(sys::setitimer(which, new, old)));
     105 getitimer(which: int, result: addr) =>
-        get_timer(c, Narrow, result, |times| c.host(sys::getitimer(which, times)));
-    162 nanosleep(time: addr, left: addr) => sleep(c, Narrow, CLOCK_MONOTONIC, 0, time, left);
+        get_timer(c, Time32, result, |times| c.host(sys::getitimer(which, times)));
+    162 nanosleep(time: addr, left: addr) => sleep(c, Time32, CLOCK_MONOTONIC, 0, time, left);
     254 timer_create(clock: int, event: addr, result: addr);
     255 timer_settime(id: int, flags: hex, new: addr, old: addr) =>
-        set_timer(c, Narrow, new, old, |new, old| c.host(sys::timer_settime(own(c, id)?, flags, new, old)));
+        set_timer(c, Time32, new, old, |new, old| c.host(sys::timer_settime(guest_timer(c, id)?, flags, new, old)));
     256 timer_gettime(id: int, result: addr) =>
-        get_timer(c, Narrow, result, |to| c.host(sys::timer_gettime(own(c, id)?, to)));
-    257 timer_getoverrun(id: int) => c.host(sys::timer_getoverrun(own(c, id)?));
-    258 timer_delete(id: int) => c.host(sys::timer_delete(own(c, id)?));
+        get_timer(c, Time32, result, |to| c.host(sys::timer_gettime(guest_timer(c, id)?, to)));
+    257 timer_getoverrun(id: int) => c.host(sys::timer_getoverrun(guest_timer(c, id)?));
+    258 timer_delete(id: int) => c.host(sys::timer_delete(guest_timer(c, id)?));
     259 clock_settime(clock: int, time: addr) =>
-        c.host(sys::clock_settime(clock, &Narrow.read(c.memory, time)?));
-    260 clock_gettime(clock: int, result: addr) => Narrow.write(c.memory, result, host::now(clock)?);
+        c.host(sys::clock_settime(clock, &Time32.read(c.memory, time)?));
+    260 clock_gettime(clock: int, result: addr) => Time32.write(c.memory, result, host::now(clock)?);
     261 clock_getres(clock: int, result: addr) =>
-        ask(c, Narrow, result, |to| c.host(sys::clock_getres(clock, to)));
+        get_time(c, Time32, result, |to| c.host(sys::clock_getres(clock, to)));
     262 clock_nanosleep(clock: int, flags: hex, time: addr, left: addr) =>
-        sleep(c, Narrow, clock, flags, time, left);
+        sleep(c, Time32, clock, flags, time, left);
     318 timerfd_create(clock: int, flags: hex) = timerfd_create;
     321 timerfd_settime(fd: int, flags: hex, new: addr, old: addr) =>
-        set_timer(c, Narrow, new, old, |new, old| c.host(sys::timerfd_settime(fd, flags, new, old)));
+        set_timer(c, Time32, new, old, |new, old| c.host(sys::timerfd_settime(fd, flags, new, old)));
     322 timerfd_gettime(fd: int, result: addr) =>
-        get_timer(c, Narrow, result, |to| c.host(sys::timerfd_gettime(fd, to)));
-    403 clock_gettime64(clock: int, result: addr) => Wide.write(c.memory, result, host::now(clock)?);
+        get_timer(c, Time32, result, |to| c.host(sys::timerfd_gettime(fd, to)));
+    403 clock_gettime64(clock: int, result: addr) => Time64.write(c.memory, result, host::now(clock)?);
     404 clock_settime64(clock: int, time: addr) =>
-        c.host(sys::clock_settime(clock, &Wide.read(c.memory, time)?));
+        c.host(sys::clock_settime(clock, &Time64.read(c.memory, time)?));
     406 clock_getres_time64(clock: int, result: addr) =>
-        ask(c, Wide, result, |to| c.host(sys::clock_getres(clock, to)));
+        get_time(c, Time64, result, |to| c.host(sys::clock_getres(clock, to)));
     407 clock_nanosleep_time64(clock: int, flags: hex, time: addr, left: addr) =>
-        sleep(c, Wide, clock, flags, time, left);
+        sleep(c, Time64, clock, flags, time, left);
     408 timer_gettime64(id: int, result: addr) =>
-        get_timer(c, Wide, result, |to| c.host(sys::timer_gettime(own(c, id)?, to)));
+        get_timer(c, Time64, result, |to| c.host(sys::timer_gettime(guest_timer(c, id)?, to)));
     409 timer_settime64(id: int, flags: hex, new: addr, old: addr) =>
-        set_timer(c, Wide, new, old, |new, old| c.host(sys::timer_settime(own(c, id)?, flags, new, old)));
+        set_timer(c, Time64, new, old, |new, old| c.host(sys::timer_settime(guest_timer(c, id)?, flags, new, old)));
     410 timerfd_gettime64(fd: int, result: addr) =>
-        get_timer(c, Wide, result, |to| c.host(sys::timerfd_gettime(fd, to)));
+        get_timer(c, Time64, result, |to| c.host(sys::timerfd_gettime(fd, to)));
     411 timerfd_settime64(fd: int, flags: hex, new: addr, old: addr) =>
-        set_timer(c, Wide, new, old, |new, old| c.host(sys::timerfd_settime(fd, flags, new, old)));
+        set_timer(c, Time64, new, old, |new, old| c.host(sys::timerfd_settime(fd, flags, new, old)));
 }
 
 /// Whether the guest's seconds and fraction have 32 bits each or 64.
 #[derive(Clone, Copy)]
-pub enum Width {
-    Narrow = 8,
-    Wide = 16,
+pub enum TimeWidth {
+    Time32 = 8,
+    Time64 = 16,
 }
 
-impl Width {
+impl TimeWidth {
     pub fn read(self, memory: &Memory, address: u32) -> Result<Time> {
         match self {
-            Narrow => memory.read::<[i32; 2]>(address).map(|time| time.map(i64::from)),
+            Time32 => memory.read::<[i32; 2]>(address).map(|time| time.map(i64::from)),
             // The high half of the fraction is padding to the C library.
-            Wide => memory.read::<Time>(address).map(|[seconds, fraction]| [seconds, fraction & 0xffff_ffff]),
+            Time64 => {
+                memory.read::<Time>(address).map(|[seconds, fraction]| [seconds, fraction & 0xffff_ffff])
+            }
         }
     }
 
@@ -96,8 +98,8 @@ impl Width {
 
     pub fn write(self, memory: &Memory, address: u32, time: Time) -> Result {
         match self {
-            Narrow => memory.write(address, [narrow::<_, i32>(time[0])?, time[1] as i32]),
-            Wide => memory.write(address, time),
+            Time32 => memory.write(address, [narrow::<_, i32>(time[0])?, time[1] as i32]),
+            Time64 => memory.write(address, time),
         }
     }
 
@@ -118,19 +120,19 @@ pub fn host_event(event: SignalEvent) -> HostEvent {
     host
 }
 
-/// A timer of the guest's, as opposed to the one that ends its turns.
-fn own(c: &Call, timer: i32) -> Result<i32> {
+/// Refuses the ID of our own timer, which ends the thread's slices.
+fn guest_timer(c: &Call, timer: i32) -> Result<i32> {
     if c.thread.turn.owns_timer(timer) { Err(EINVAL) } else { Ok(timer) }
 }
 
-/// Makes a call that gives a time.
-pub fn ask(c: &Call, width: Width, result: u32, call: impl FnOnce(&mut Time) -> Result) -> Result {
+/// Makes a host call that fills in a time, and writes that at `result` unless it is null.
+pub fn get_time(c: &Call, width: TimeWidth, result: u32, call: impl FnOnce(&mut Time) -> Result) -> Result {
     let mut time = [0; 2];
     call(&mut time)?;
     if result == 0 { Ok(0) } else { width.write(c.memory, result, time) }
 }
 
-fn sleep(c: &Call, width: Width, clock: i32, flags: u32, time: u32, left: u32) -> Result {
+fn sleep(c: &Call, width: TimeWidth, clock: i32, flags: u32, time: u32, left: u32) -> Result {
     let unfinished = c.thread.unfinished_sleep.take().filter(|(words, _)| *words == c.words);
     let time = unfinished.map_or_else(|| width.read(c.memory, time), |(_, rest)| Ok(rest))?;
     let mut rest = time;
@@ -143,7 +145,7 @@ fn sleep(c: &Call, width: Width, clock: i32, flags: u32, time: u32, left: u32) -
     outcome
 }
 
-fn get_timer(c: &Call, width: Width, result: u32, call: impl FnOnce(&mut [Time; 2]) -> Result) -> Result {
+fn get_timer(c: &Call, width: TimeWidth, result: u32, call: impl FnOnce(&mut [Time; 2]) -> Result) -> Result {
     let mut times = [[0; 2]; 2];
     call(&mut times)?;
     width.write_pair(c.memory, result, times)
@@ -151,7 +153,7 @@ fn get_timer(c: &Call, width: Width, result: u32, call: impl FnOnce(&mut [Time; 
 
 fn set_timer(
     c: &Call,
-    width: Width,
+    width: TimeWidth,
     new: u32,
     old: u32,
     call: impl FnOnce(Option<&[Time; 2]>, &mut [Time; 2]) -> Result,

@@ -24,10 +24,9 @@ calls! { c;
         c.send(fd, c.buffers(vectors, count)?, None, |vectors| c.host(sys::writev(fd, vectors)));
     180 pread64(fd: int, buffer: sink, offset: wide) = pread64;
     181 pwrite64(fd: int, address: addr, count: uint, offset: wide) =>
-        c.host(sys::pwrite64(fd, &c.source(address, c.fitting(fd, Some(offset), count)?), offset));
+        c.host(sys::pwrite64(fd, &c.source(address, c.limit_write(fd, Some(offset), count)?), offset));
     187 sendfile(to: int, from: int, offset: addr, count: uint);
-    236 sendfile64(to: int, from: int, offset: addr, count: uint) =>
-        with_offset(c, offset, |offset| c.host(sys::sendfile(to, from, offset, c.copying(from, to, 0, count)?)));
+    236 sendfile64(to: int, from: int, offset: addr, count: uint);
     306 splice(from: int, start: addr, to: int, end: addr, count: uint, flags: hex);
     308 tee(from: int, to: int, count: uint, flags: hex) = tee;
     309 vmsplice(fd: int, vectors: addr, count: uint, flags: hex);
@@ -47,7 +46,7 @@ fn read(c: &Call, fd: i32, address: u32, count: u32) -> Result {
 
 fn write(c: &Call, fd: i32, address: u32, count: u32) -> Result {
     match c.content(fd)? {
-        Content::Bytes => c.host(sys::write(fd, &c.source(address, c.fitting(fd, None, count)?))),
+        Content::Bytes => c.host(sys::write(fd, &c.source(address, c.limit_write(fd, None, count)?))),
         _ => c.send(fd, Buffers::one(address, count), None, |vectors| c.host(sys::writev(fd, vectors))),
     }
 }
@@ -75,19 +74,24 @@ fn pwritev2(c: &Call, fd: i32, vectors: u32, count: u32, low: u32, high: u32, fl
 
 fn sendfile(c: &Call, to: i32, from: i32, offset: u32, count: u32) -> Result {
     let mut position = c.memory.read_optional::<i32>(offset)?.map(i64::from);
-    let sent = c.host(sys::sendfile(to, from, position.as_mut(), c.copying(from, to, 0, count)?))?;
+    let sent = c.host(sys::sendfile(to, from, position.as_mut(), c.limit_copy(from, to, 0, count)?))?;
     c.memory.write_optional(offset, narrow::<_, i32>(position.unwrap_or(0))?).and(Ok(sent))
 }
 
+fn sendfile64(c: &Call, to: i32, from: i32, offset: u32, count: u32) -> Result {
+    let count = c.limit_copy(from, to, 0, count)?;
+    with_offset(c, offset, |offset| c.host(sys::sendfile(to, from, offset, count)))
+}
+
 fn splice(c: &Call, from: i32, start: u32, to: i32, end: u32, count: u32, flags: u32) -> Result {
-    let count = c.copying(from, to, end, count)?;
+    let count = c.limit_copy(from, to, end, count)?;
     with_offset(c, start, |start| {
         with_offset(c, end, |end| c.host(sys::splice(from, start, to, end, count, flags)))
     })
 }
 
 fn copy_file_range(c: &Call, from: i32, start: u32, to: i32, end: u32, count: u32, flags: u32) -> Result {
-    let count = c.copying(from, to, end, count)?;
+    let count = c.limit_copy(from, to, end, count)?;
     with_offset(c, start, |start| {
         with_offset(c, end, |end| c.host(sys::copy_file_range(from, start, to, end, count, flags)))
     })
@@ -124,8 +128,9 @@ impl Buffers {
         if self.0.iter().any(|vector| vector.iov_len.cast_signed() < 0) {
             return Err(EINVAL);
         }
-        let loans = c.memory.lend_all(self.0.iter().map(|vector| (vector.iov_base, vector.iov_len)), needed);
-        call(&loans.iter().map(IoVec::new).collect::<Vec<_>>())
+        let lent_buffers =
+            c.memory.lend_all(self.0.iter().map(|vector| (vector.iov_base, vector.iov_len)), needed);
+        call(&lent_buffers.iter().map(IoVec::new).collect::<Vec<_>>())
     }
 
     fn truncate(&mut self, mut length: u32) {
@@ -143,7 +148,8 @@ impl Buffers {
     }
 }
 
-/// Only a counter gives eight bytes, and only `inotify` can tell how much it holds.
+/// Swaps the records of an event descriptor. Only `eventfd` and `timerfd` give eight bytes, and of the others
+/// only `inotify` answers `FIONREAD`.
 fn events_for_guest(fd: i32, mut bytes: &mut [u8]) {
     if bytes.len() == 8 {
         return bytes.reverse();
@@ -160,10 +166,10 @@ fn events_for_guest(fd: i32, mut bytes: &mut [u8]) {
 }
 
 impl Call<'_> {
-    /// The child of a `vfork` has descriptors of its own, of which nothing is kept.
+    /// Our record of a descriptor. There is none in the child of a `vfork`, whose descriptors are its own.
     #[inline]
     pub(super) fn descriptor(&self, fd: i32) -> Option<&Descriptor> {
-        self.process.descriptors.0.get(fd as usize).filter(|_| !self.thread.borrows_memory)
+        self.process.descriptors.0.get(fd as usize).filter(|_| !self.thread.is_vfork_child)
     }
 
     #[inline]
@@ -187,7 +193,8 @@ impl Call<'_> {
         }
         let mut bytes = buffer(buffers.length().min(MAX_RECORD_BYTES))?;
 
-        let length = self.thread.signals.exposing_faults(|| read(&[IoVec::new(&mut bytes[..])]))?;
+        let length =
+            self.thread.signals.with_faults_pending_on_host(|| read(&[IoVec::new(&mut bytes[..])]))?;
         bytes.truncate(length as usize);
         match content {
             Content::Netlink => netlink::for_guest(&mut bytes),
@@ -207,7 +214,7 @@ impl Call<'_> {
         let content = self.content(fd)?;
         if content == Content::Bytes {
             if let Ok(length @ ..=SMALL_FILE_BYTES) = buffers.length().try_into() {
-                buffers.truncate(self.fitting(fd, offset, length)?);
+                buffers.truncate(self.limit_write(fd, offset, length)?);
             }
             return buffers.lend(self, Permission::Read, write);
         }
@@ -225,9 +232,10 @@ impl Call<'_> {
         write(&parts.iter_mut().map(|part| IoVec::new(&mut part[..])).collect::<Vec<_>>())
     }
 
-    /// How much of a write fits. The host opens every file as if with `O_LARGEFILE`.
+    /// Shortens a write to the 2 GiB that a file without `O_LARGEFILE` may have. The host applies no such
+    /// limit.
     #[inline]
-    fn fitting(&self, fd: i32, offset: Option<i64>, count: u32) -> Result {
+    fn limit_write(&self, fd: i32, offset: Option<i64>, count: u32) -> Result {
         let Some((known, mut room)) = self.descriptor(fd).and_then(|known| Some((known, known.room()?)))
         else {
             return Ok(count);
@@ -247,12 +255,12 @@ impl Call<'_> {
         if room == 0 && count > 0 { Err(EFBIG) } else { Ok(count.min(room)) }
     }
 
-    /// How much the host may copy from one descriptor to another, which it would do in its own byte order.
-    /// `offset` is the address of that at which it writes, or null.
-    fn copying(&self, from: i32, to: i32, offset: u32, count: u32) -> Result {
+    /// The same for a copy within the host, which is refused if its data would need swapping. `offset` is the
+    /// address of the target's offset, or null.
+    fn limit_copy(&self, from: i32, to: i32, offset: u32, count: u32) -> Result {
         if self.content(from)? != Content::Bytes || self.content(to)? != Content::Bytes {
             return Err(EINVAL);
         }
-        self.fitting(to, self.memory.read_optional(offset)?, count)
+        self.limit_write(to, self.memory.read_optional(offset)?, count)
     }
 }

@@ -12,11 +12,11 @@ use crate::turn::release_locks;
 use crate::{crash, signal};
 
 impl Thread {
-    pub(super) fn leave(&self, status: u32) {
+    pub(super) fn exit_thread(&self, status: u32) {
         signal::stop_listening();
         CURRENT.set(std::ptr::null());
         let mut threads = lock(&self.process.threads);
-        if self.borrows_memory || threads.len() == 1 {
+        if self.is_vfork_child || threads.len() == 1 {
             drop(threads);
             self.exit_process(status);
         }
@@ -29,9 +29,9 @@ impl Thread {
         self.turn.end();
     }
 
-    /// Linux clears the word wherever it lies.
+    /// Clears and wakes the word of `CLONE_CHILD_CLEARTID`, at any alignment, as Linux does.
     pub fn wake_joiner(&self) {
-        let (memory, address) = (&self.process.memory, self.clear_id_at.take());
+        let (memory, address) = (&self.process.memory, self.clear_child_tid.take());
         if address != 0 && memory.write(address, 0u32).is_ok() {
             _ = host::futex_wake(memory.futex_word(address), 0, 1);
         }
@@ -39,7 +39,7 @@ impl Thread {
 
     /// Releases the robust locks of all the process's threads, and gives each with its owner.
     pub fn release_all_locks(&self) -> Vec<(u32, u32)> {
-        let owners: Vec<_> = match self.borrows_memory {
+        let owners: Vec<_> = match self.is_vfork_child {
             true => vec![(self.id.get(), self.context.clone())],
             false => lock(&self.process.threads).clone().into_iter().collect(),
         };
@@ -50,10 +50,11 @@ impl Thread {
         owners.into_iter().flat_map(release).collect()
     }
 
-    /// What is left to do when the process ends, for whatever reason. A joiner must not wake, or it would run on.
-    fn wind_up(&self, end: End) {
+    /// Releases locks and makes the last reports. A thread that joins this one must not wake, or it would run
+    /// on.
+    fn before_process_exit(&self, end: End) {
         self.release_all_locks();
-        if self.borrows_memory {
+        if self.is_vfork_child {
             self.wake_joiner();
         } else if self.process.launch.stats {
             self.process.report_stats();
@@ -65,7 +66,7 @@ impl Thread {
 
     pub fn exit_process(&self, status: u32) -> ! {
         self.publish_stats(&self.cpu());
-        self.wind_up(End::Status(status));
+        self.before_process_exit(End::Status(status));
         host::exit(status)
     }
 
@@ -74,7 +75,7 @@ impl Thread {
         let has_dumped =
             signal::dumps_core(signal) && crash::write_core(self.process, self.id.get(), cpu, signal);
         self.publish_stats(cpu);
-        self.wind_up(End::Signal(signal));
+        self.before_process_exit(End::Signal(signal));
         signal::die_dumping(
             signal,
             if has_dumped && crash::divert_host_dump() { host::page_bytes().into() } else { 0 },

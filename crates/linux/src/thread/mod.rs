@@ -26,7 +26,7 @@ thread_local! {
 
 /// One way to start a program: the arguments of the host's `execveat`.
 pub struct Attempt {
-    pub folder: i32,
+    pub dirfd: i32,
     pub path: CString,
     pub flags: i32,
     /// The command line and the environment.
@@ -35,7 +35,7 @@ pub struct Attempt {
 
 /// An `execve` under way. The thread keeps it, so that the parent of a `vfork` can free it.
 #[derive(Default)]
-pub struct Execution {
+pub struct PendingExec {
     pub attempts: Vec<Attempt>,
 
     /// Whether the program is for m68k.
@@ -54,21 +54,21 @@ pub struct Thread {
     pub turn: Turn,
     pub signals: Signals,
     /// Where to write zero and wake a waiter when the thread ends.
-    pub clear_id_at: Cell<u32>,
+    pub clear_child_tid: Cell<u32>,
     /// The status with which the thread has asked to end.
     pub exit_status: Cell<Option<u32>>,
-    /// The fault that a system call has met on the guest's behalf.
+    /// A fault that a system call has met, for the run loop to deliver.
     pub fault_in_call: Cell<Option<SignalInfo>>,
-    /// The arguments of a sleep that no signal of the guest's interrupted, and the time that it has left.
+    /// The arguments and the remaining time of a sleep that is to restart, since the guest saw no signal.
     pub unfinished_sleep: Cell<Option<([u32; 6], [i64; 2])>>,
-    /// The child of a `vfork` runs in its parent's memory, and is none of its threads.
-    pub borrows_memory: bool,
-    /// The processor of its last such child.
+    /// The child of a `vfork` runs in its parent's memory, but is not one of its threads.
+    pub is_vfork_child: bool,
+    /// The processor of its last `vfork` child, kept for the next.
     pub spare_processor: Cell<Option<Arc<Processor>>>,
     /// The paths that the dynamic loader has tried in vain since it last found one.
     pub missing_libraries: RefCell<Vec<PathBuf>>,
     pub debuggee: RefCell<Option<Debuggee>>,
-    pub execution: RefCell<Execution>,
+    pub pending_exec: RefCell<PendingExec>,
 }
 
 /// Gives the thread that this host thread runs, if any, to `visit`.
@@ -94,15 +94,15 @@ impl Thread {
             context,
             turn,
             signals,
-            clear_id_at: Cell::new(0),
+            clear_child_tid: Cell::new(0),
             exit_status: Cell::new(None),
             fault_in_call: Cell::new(None),
             unfinished_sleep: Cell::new(None),
-            borrows_memory: false,
+            is_vfork_child: false,
             spare_processor: Cell::new(None),
             missing_libraries: RefCell::default(),
             debuggee: RefCell::default(),
-            execution: RefCell::default(),
+            pending_exec: RefCell::default(),
         }
     }
 
@@ -126,13 +126,13 @@ impl Thread {
         &self,
         processor: Arc<Processor>,
         registers: Registers,
-        pointer: u32,
-        borrows_memory: bool,
+        thread_pointer: u32,
+        is_vfork_child: bool,
     ) -> Self {
-        let context = processor.new_context(registers, pointer);
-        let turn = self.turn.sibling(context.clone(), &processor, borrows_memory);
-        let signals = self.signals.sibling(processor.remote.clone(), borrows_memory);
-        Self { borrows_memory, ..Self::new(self.process, processor, context, turn, signals) }
+        let context = processor.new_context(registers, thread_pointer);
+        let turn = self.turn.sibling(context.clone(), &processor, is_vfork_child);
+        let signals = self.signals.sibling(processor.remote.clone(), is_vfork_child);
+        Self { is_vfork_child, ..Self::new(self.process, processor, context, turn, signals) }
     }
 
     /// The CPU, with this thread's registers. A call that is made from within the engine cannot have it.
@@ -142,7 +142,7 @@ impl Thread {
     }
 
     /// Enters the thread in the process's list.
-    pub fn enrol(&self, id: u32) {
+    pub fn register(&self, id: u32) {
         self.id.set(id);
         lock(&self.process.threads).insert(id, self.context.clone());
     }
@@ -169,17 +169,17 @@ impl Thread {
             if let Some(status) = self.exit_status.get() {
                 break status;
             }
-            self.turn.offer();
+            self.turn.reschedule();
             let mut cpu = self.cpu();
             self.deliver_signals(&mut cpu);
-            self.heed_debugger(&mut cpu);
-            cpu.set_exact_fault_flags(self.process.watches_faults.load(Relaxed));
+            self.stop_for_debugger(&mut cpu);
+            cpu.set_exact_fault_flags(self.process.needs_exact_flags.load(Relaxed));
             let stop = match &mut *self.debuggee.borrow_mut() {
                 Some(debuggee) => debuggee.run(&mut cpu, &self.turn),
                 None => self.turn.run(&mut cpu),
             };
-            match (stop, self.process.memory.uncover()) {
-                (stop, Some(address)) => self.lose_page(&mut cpu, stop, address),
+            match (stop, self.process.memory.restore_substituted()) {
+                (stop, Some(address)) => self.truncation_fault(&mut cpu, stop, address),
                 (Stop::Exception(exception), _) if exception.vector == SYSTEM_CALL => {
                     drop(cpu);
                     system_call(self);
@@ -188,14 +188,14 @@ impl Thread {
                 _ => {}
             }
         };
-        self.leave(status);
+        self.exit_thread(status);
         status
     }
 
     /// Keeps the counters of the thread's processor where the process's last thread can find them.
     #[inline]
     pub fn publish_stats(&self, cpu: &Cpu) {
-        if self.process.launch.stats && !self.borrows_memory {
+        if self.process.launch.stats && !self.is_vfork_child {
             lock(&self.process.stats).insert(self.processor.number, cpu.stats().clone());
         }
     }

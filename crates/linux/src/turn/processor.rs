@@ -11,12 +11,12 @@ use longword_debug::Registers;
 use crate::abi::GET_THREAD_AREA;
 use crate::sync::lock;
 
-/// What a thread has that others look at.
+/// The part of a thread's state that other threads read.
 pub struct Context {
     /// Its registers, while they are not in its processor.
     pub saved: Mutex<Option<Registers>>,
     /// The address of its thread-local storage.
-    pub pointer: AtomicU32,
+    pub thread_pointer: AtomicU32,
     pub robust_list: AtomicU32,
     /// Stops its processor.
     pub remote: Remote,
@@ -31,7 +31,7 @@ struct Loaded {
 pub struct Processor {
     loaded: Mutex<Loaded>,
     pub remote: Remote,
-    /// Different for each one.
+    /// A unique number, under which its counters are kept.
     pub number: u64,
 }
 
@@ -48,9 +48,9 @@ impl Processor {
         })
     }
 
-    pub fn new_context(&self, registers: Registers, pointer: u32) -> Arc<Context> {
+    pub fn new_context(&self, registers: Registers, thread_pointer: u32) -> Arc<Context> {
         let (saved, remote) = (Mutex::new(Some(registers)), self.remote.clone());
-        Arc::new(Context { saved, pointer: pointer.into(), robust_list: 0.into(), remote })
+        Arc::new(Context { saved, thread_pointer: thread_pointer.into(), robust_list: 0.into(), remote })
     }
 
     /// Registers are exchanged only when another thread has used the CPU.
@@ -75,15 +75,16 @@ impl Loaded {
             *lock(&previous.saved) = Some(Registers::of(&self.cpu));
         }
         lock(&context.saved).take().inspect(|registers| registers.load(&mut self.cpu));
-        context.set_pointer(&mut self.cpu, context.pointer.load(Relaxed));
+        context.set_thread_pointer(&mut self.cpu, context.thread_pointer.load(Relaxed));
     }
 }
 
 impl Context {
-    /// The C library asks for it at each use of `errno` and each `malloc`, so the engine itself answers.
-    pub fn set_pointer(&self, cpu: &mut Cpu, pointer: u32) {
-        self.pointer.store(pointer, Relaxed);
-        cpu.answer_trap(0, GET_THREAD_AREA, pointer);
+    /// The C library asks for the thread pointer at each use of `errno` and each `malloc`, so the engine itself
+    /// answers.
+    pub fn set_thread_pointer(&self, cpu: &mut Cpu, thread_pointer: u32) {
+        self.thread_pointer.store(thread_pointer, Relaxed);
+        cpu.answer_trap(0, GET_THREAD_AREA, thread_pointer);
     }
 }
 

@@ -1,8 +1,8 @@
-//! Robust locks, which pass on when their owner ends.
+//! Robust futexes, which pass on when their owner dies.
 //!
-//! The host cannot do this for us, since the locks are big-endian. A thread that ends in order releases its
-//! own. For one that is killed, each thread enters a claim in the shared table for the locks that it holds in
-//! shared memory, and whoever has the next turn releases those of the dead.
+//! The host cannot walk the lists, since they are big-endian. A thread that exits releases its own locks. In
+//! case it is killed, each thread also records a *claim* in the shared table for each lock that it holds in
+//! shared memory, and whoever has the next turn releases those whose owners are dead.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use libc::{FUTEX_OWNER_DIED, FUTEX_TID_MASK, FUTEX_WAITERS};
 
 use super::table::{Claim, Table};
-use super::task::{Condition, Task};
+use super::task::{Task, TaskState};
 use crate::host;
 use crate::memory::{Memory, Object};
 
@@ -33,8 +33,8 @@ fn owner_of(word: &AtomicU32) -> u32 {
     u32::from_be(word.load(SeqCst)) & FUTEX_TID_MASK
 }
 
-/// Marks a lock if the thread holds it, and tells whether it did.
-fn orphan(word: &AtomicU32, thread: u32) -> bool {
+/// Sets `FUTEX_OWNER_DIED` if the thread holds the lock, and tells whether it did.
+fn mark_owner_died(word: &AtomicU32, thread: u32) -> bool {
     let marked =
         |old: u32| (old & FUTEX_TID_MASK == thread).then_some(old & FUTEX_WAITERS | FUTEX_OWNER_DIED);
     let was_held = word.fetch_update(SeqCst, SeqCst, |old| marked(u32::from_be(old)).map(u32::to_be)).is_ok();
@@ -45,7 +45,7 @@ fn orphan(word: &AtomicU32, thread: u32) -> bool {
 /// Releases the locks of a thread that is ending, and gives their addresses.
 pub fn release_locks(memory: &Memory, head: u32, thread: u32) -> Vec<u32> {
     let mut locks = listed(memory, head);
-    locks.retain(|&address| memory.atomic(address).is_ok_and(|word| orphan(word, thread)));
+    locks.retain(|&address| memory.atomic(address).is_ok_and(|word| mark_owner_died(word, thread)));
     locks
 }
 
@@ -99,17 +99,17 @@ impl Table {
             let (object, offset) = claim.place();
             if let Some(word) = memory.address_in_object(object, offset).and_then(|at| memory.atomic(at).ok())
                 && owner_of(word) == owner.thread()
-                && owner.condition(task) == Condition::Gone
+                && owner.state(task) == TaskState::Gone
             {
-                orphan(word, owner.thread());
+                mark_owner_died(word, owner.thread());
                 self.free(claim, owner);
             }
         }
     }
 }
 
-/// Enters a claim for each lock in shared memory that a thread holds. A claim outlasts the holding, since a
-/// thread that is killed in the midst of its turn may have taken the same lock again.
+/// Records a claim for each lock in shared memory that a thread holds. A claim stays after the lock is
+/// released, since a thread that is killed during its turn may have taken the same lock again.
 pub(super) fn claim_locks(memory: &Memory, head: u32, task: Task) {
     let places: Vec<_> =
         listed(memory, head).into_iter().filter_map(|at| memory.place_in_object(at)).collect();
@@ -119,7 +119,7 @@ pub(super) fn claim_locks(memory: &Memory, head: u32, task: Task) {
         if !is_claimed && table.enter(task, place).is_none() {
             let is_spent = |&(claim, owner): &(&Claim, Task)| match owner == task {
                 true => !places.contains(&claim.place()),
-                false => owner.condition(task) == Condition::Gone,
+                false => owner.state(task) == TaskState::Gone,
             };
             table.claims_in_use().filter(is_spent).for_each(|(claim, owner)| table.free(claim, owner));
             table.enter(task, place);

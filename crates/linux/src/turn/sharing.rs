@@ -2,22 +2,22 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::baton::{Absence, SLICE};
 use super::robust::claim_locks;
+use super::run_lock::{Blocking, SLICE};
 use super::table::{Slot, Table};
 use super::task::Task;
 use crate::host::sys;
+use crate::kick;
 use crate::memory::{Memory, Object};
-use crate::nudge;
 
-/// The batons of all the objects that a process has mapped. A thread needs every one.
+/// The run locks of all the objects that a process has mapped. A thread needs every one.
 #[derive(Default)]
 pub struct Sharing {
-    /// That of the memory when the slots were listed.
+    /// The memory's `sharing_version` when the slots were listed.
     version: u32,
-    /// In an order that all processes agree on, so that none waits for another in a circle.
+    /// In an order that all processes agree on, so that they cannot deadlock.
     slots: Vec<(&'static Table, &'static Slot)>,
-    /// The thread's name among processes, from the time that it first shares memory.
+    /// The thread as other processes know it, once it has shared memory.
     task: Option<Task>,
     /// The timer that ends the thread's slices. A waiter in another process has no safe way to do that.
     pub timer: Option<i32>,
@@ -31,27 +31,29 @@ impl Sharing {
 
     /// Whether the thread holds all that it needs, and nobody has waited too long for it.
     pub fn lets_run(&self, memory: &Memory) -> bool {
-        let is_ours = |(_, slot): &(_, &Slot)| self.task.is_some_and(|task| slot.baton.lets_run(task));
+        let is_ours = |(_, slot): &(_, &Slot)| self.task.is_some_and(|task| slot.run_lock.lets_run(task));
         self.version == memory.sharing_version() && self.slots.iter().all(is_ours)
     }
 
-    /// Takes the batons of what is mapped now, and releases the locks of those who were killed.
+    /// Takes the run locks of what is mapped now, and releases the locks of those who were killed.
     pub fn take(&mut self, memory: &Memory) {
         if self.version != memory.sharing_version() {
             self.list(memory);
         }
-        self.take_batons();
+        self.take_run_locks();
         self.release_orphans(memory);
     }
 
     /// A signal handler may call this while guest code runs.
-    pub fn take_batons(&self) {
+    pub fn take_run_locks(&self) {
         let Some(task) = self.task else { return };
-        let batons = || self.slots.iter().map(|(_, slot)| &slot.baton);
+        let run_locks = || self.slots.iter().map(|(_, slot)| &slot.run_lock);
         // One may be taken from us while we are stopped in the wait for the next.
-        while !batons().all(|baton| baton.is_held_by(task)) {
-            batons().for_each(|baton| baton.release(task, Absence::Long));
-            batons().filter(|baton| !baton.try_take(task)).for_each(|baton| baton.take(task, || ()));
+        while !run_locks().all(|run_lock| run_lock.is_held_by(task)) {
+            run_locks().for_each(|run_lock| run_lock.release(task, Blocking::Long));
+            run_locks()
+                .filter(|run_lock| !run_lock.try_take(task))
+                .for_each(|run_lock| run_lock.take(task, || ()));
         }
     }
 
@@ -71,22 +73,22 @@ impl Sharing {
         }
     }
 
-    pub fn release(&self, absence: Absence) {
+    pub fn release(&self, blocking: Blocking) {
         if let Some(task) = self.task {
-            self.slots.iter().for_each(|(_, slot)| slot.baton.release(task, absence));
+            self.slots.iter().for_each(|(_, slot)| slot.run_lock.release(task, blocking));
         }
     }
 
-    /// Gives up all that the thread has among the other processes.
+    /// Releases the thread's run locks, claims and timer.
     pub fn withdraw(&mut self) {
-        self.release(Absence::Long);
+        self.release(Blocking::Long);
         self.slots.iter().zip(self.task.iter().cycle()).for_each(|((table, _), &task)| table.withdraw(task));
         self.stop_timer();
         *self = Self::default();
     }
 
     fn list(&mut self, memory: &Memory) {
-        self.release(Absence::Brief);
+        self.release(Blocking::Brief);
         self.version = memory.sharing_version();
         let find =
             |object: Object| Table::of(object).map(|table| (table.is_anonymous(), table, table.slot(object)));
@@ -98,7 +100,7 @@ impl Sharing {
             self.stop_timer();
         } else {
             self.task.get_or_insert_with(|| Task::current().published());
-            self.timer = self.timer.or_else(|| nudge::start_timer(SLICE.as_nanos() as i64).ok());
+            self.timer = self.timer.or_else(|| kick::start_timer(SLICE.as_nanos() as i64).ok());
         }
     }
 

@@ -1,4 +1,4 @@
-//! Where processes that share memory find one another's batons.
+//! Where processes that share memory find one another's run locks.
 //!
 //! Anonymous memory is shared only through `fork`, so its table is anonymous too. That of files and System V
 //! segments is itself a segment, one for each user, since a process may have no file in common with another.
@@ -7,7 +7,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use super::baton::Baton;
+use super::run_lock::RunLock;
 use crate::errno::Result;
 use crate::host::{self, Word, sys};
 use crate::memory::Object;
@@ -15,13 +15,13 @@ use crate::memory::Object;
 /// The System V key for the user 0. A new layout of the table needs a new key.
 const KEY: u32 = 0x4c57_0000;
 
-/// Few processes have one anonymous table, so this keeps them apart, and bounds the batons that each must take.
+/// Few processes share an anonymous table, so a few slots suffice, and bound the run locks that each must take.
 const ANONYMOUS_SLOTS: usize = 7;
 
-/// What the objects with one hash have in common.
+/// The state of all the objects that hash to one slot.
 #[repr(C, align(64))]
 pub struct Slot {
-    pub baton: Baton,
+    pub run_lock: RunLock,
     /// How many claims there are on its objects.
     pub claims: AtomicU32,
 }

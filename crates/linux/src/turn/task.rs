@@ -1,4 +1,4 @@
-//! A thread of any process, and what can be learnt of it from outside.
+//! Identifying a thread of any process, and finding whether it still runs.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -15,7 +15,7 @@ const ID_BITS: u32 = 22;
 pub struct Task(pub u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Condition {
+pub enum TaskState {
     Running,
     Stopped,
     Gone,
@@ -54,28 +54,28 @@ impl Task {
         Self(self.0 >> ID_BITS).thread()
     }
 
-    pub fn condition(self, observer: Self) -> Condition {
+    pub fn state(self, observer: Self) -> TaskState {
         match (self.0 >> (2 * ID_BITS), observer.0 >> (2 * ID_BITS)) {
-            (theirs @ 1.., ours @ 1..) if theirs != ours => Condition::Unknown,
+            (theirs @ 1.., ours @ 1..) if theirs != ours => TaskState::Unknown,
             (1.., 1..) => self.state_in_proc().unwrap_or_else(|| self.existence()),
             _ => self.existence(),
         }
     }
 
-    fn state_in_proc(self) -> Option<Condition> {
+    fn state_in_proc(self) -> Option<TaskState> {
         const PF_EXITING: u32 = 4;
         let line = fs::read(format!("/proc/{}/task/{}/stat", self.process(), self.thread())).ok()?;
         let after_name = str::from_utf8(line.rsplit(|&byte| byte == b')').next()?).ok()?;
         let mut fields = after_name.split_ascii_whitespace();
         let (state, flags) = (fields.next()?, fields.nth(5)?.parse::<u32>().ok()?);
         Some(match state {
-            _ if flags & PF_EXITING != 0 => Condition::Gone,
-            "T" | "t" => Condition::Stopped,
-            _ => Condition::Running,
+            _ if flags & PF_EXITING != 0 => TaskState::Gone,
+            "T" | "t" => TaskState::Stopped,
+            _ => TaskState::Running,
         })
     }
 
-    fn existence(self) -> Condition {
+    fn existence(self) -> TaskState {
         // A process that has ended keeps its ID until it is waited for, and only its descriptor tells of that.
         let has_ended = |fd| {
             let mut fds = [libc::pollfd { fd, events: libc::POLLIN, revents: 0 }];
@@ -85,6 +85,6 @@ impl Task {
         };
         let is_gone = sys::tgkill(self.process(), self.thread(), 0).run() == Err(ESRCH)
             || sys::pidfd_open(self.process(), 0).run().is_ok_and(|fd| has_ended(fd as i32));
-        if is_gone { Condition::Gone } else { Condition::Unknown }
+        if is_gone { TaskState::Gone } else { TaskState::Unknown }
     }
 }

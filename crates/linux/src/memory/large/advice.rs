@@ -12,7 +12,7 @@ use super::each_page;
 use crate::errno::{EACCES, EFAULT, EINVAL, ENOMEM, Result};
 use crate::memory::Memory;
 use crate::memory::areas::{Area, Areas, Kind};
-use crate::memory::host_page::Frame;
+use crate::memory::host_page::HostBacking;
 use crate::memory::map::pages;
 use crate::sync::lock;
 
@@ -51,7 +51,7 @@ impl Memory {
             MADV_REMOVE => {
                 self.advise_host(size.inner(&part), advice)?;
                 let zeroed = size.edges(&part).try_for_each(|edge| self.zero(edge));
-                zeroed.and(self.settle(areas, part))
+                zeroed.and(self.sync_host_pages(areas, part))
             }
             MADV_WIPEONFORK | MADV_KEEPONFORK => {
                 areas.change(part, |area| area.is_wiped = advice == MADV_WIPEONFORK);
@@ -78,13 +78,14 @@ impl Memory {
         }
         let copies =
             inner.step_by(size.0 as usize).filter(|_| area.file.is_some()).map(|page| size.around(page));
-        let outcome =
-            size.edges(&part).chain(copies).try_for_each(|piece| match areas.frames.at(size, piece.start) {
-                Frame::Shared => Ok(()),
-                Frame::PrivateFile if piece.len() == size.0 as usize => Ok(()),
+        let outcome = size.edges(&part).chain(copies).try_for_each(|piece| {
+            match areas.host_backings.at(size, piece.start) {
+                HostBacking::Shared => Ok(()),
+                HostBacking::PrivateFile if piece.len() == size.0 as usize => Ok(()),
                 _ if area.file.is_some() => self.copy_from_file(areas, piece, area),
                 _ => self.zero(piece),
-            });
-        outcome.and(self.settle(areas, part))
+            }
+        });
+        outcome.and(self.sync_host_pages(areas, part))
     }
 }

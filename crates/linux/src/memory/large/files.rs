@@ -10,7 +10,7 @@ use super::{copy_page, each_page};
 use crate::errno::Result;
 use crate::host;
 use crate::memory::areas::{Area, Areas, Kind};
-use crate::memory::host_page::Frame;
+use crate::memory::host_page::HostBacking;
 use crate::memory::map::host_protection;
 use crate::memory::staging::Staged;
 use crate::memory::{Memory, PAGE, TASK_SIZE};
@@ -35,20 +35,22 @@ impl Memory {
         };
         let flags = flags & !libc::MAP_TYPE | MAP_PRIVATE;
         self.pages_at(&inner).map(host_protection(area.permission()), flags, fd, offset)?;
-        areas.frames.set(size, inner, Frame::PrivateFile);
+        areas.host_backings.set(size, inner, HostBacking::PrivateFile);
         size.edges(&range).try_for_each(|edge| self.copy_from_file(areas, edge, area))
     }
 
     /// Copies the file's own pages over those of a private area. What the file lacks is marked as past its end.
     pub(super) fn copy_from_file(&self, areas: &mut Areas, range: Range<u32>, area: Area) -> Result<()> {
         let Some(view) = area.file else { return Ok(()) };
-        self.open(&range)?;
+        self.make_writable(&range)?;
         for page in each_page(range.clone()) {
             let (file, target) = (areas.files.get_mut(&view.key), self.host_address(page));
             let original = file.and_then(|file| file.original_page(self.host_page, view.offset(page)));
-            let has_target =
-                || areas.frames.at(self.host_page, page) == Frame::Anonymous || host::can_read(target);
-            // SAFETY: the original is readable, and the guest's page is open.
+            let has_target = || {
+                areas.host_backings.at(self.host_page, page) == HostBacking::Anonymous
+                    || host::can_read(target)
+            };
+            // SAFETY: the original is readable, and the guest's page has been made writable.
             if !original.is_some_and(|original| has_target() && unsafe { copy_page(original, target) }) {
                 self.mark_past_end(areas, page..range.end);
                 break;
@@ -65,7 +67,7 @@ impl Memory {
         newcomer: &Range<u32>,
     ) -> Result<()> {
         let mut copy = Staged::zeros(page.len(), PROT_READ | PROT_WRITE)?;
-        self.open(&page)?;
+        self.make_writable(&page)?;
         for address in each_page(page.clone()).filter(|address| !newcomer.contains(address)) {
             let target = copy.start() + (address - page.start) as usize;
             // SAFETY: both pages are writable, and neither holds a Rust value.
@@ -74,7 +76,7 @@ impl Memory {
             }
         }
         copy.move_to(self.pages_at(&page))?;
-        areas.frames.set(self.host_page, page, Frame::Anonymous);
+        areas.host_backings.set(self.host_page, page, HostBacking::Anonymous);
         Ok(())
     }
 
@@ -89,7 +91,7 @@ impl Memory {
             areas.change(range.clone(), |area| area.kind = Kind::File);
             if area.view.is_none() {
                 let copied = self.copy_from_file(areas, range.clone(), area);
-                if copied.and(self.settle(areas, range.clone())).is_err() {
+                if copied.and(self.sync_host_pages(areas, range.clone())).is_err() {
                     self.mark_past_end(areas, range);
                 }
             }

@@ -1,10 +1,10 @@
 //! The guest's pages of 4 KiB on a host whose own are larger.
 //!
 //! The engine then checks each access against the guest page's permission, so a host page allows the union of
-//! what its guest pages do. A host page has one backing, its [`Frame`]:
+//! what its guest pages do. A host page has one backing, its [`HostBacking`]:
 //!
 //! - Private pages of any kind can be neighbours, because a private file mapping can be copied.
-//! - Shared pages cannot be copied. Their neighbours must show the same object at the same origin, or be
+//! - Shared pages cannot be copied. Their neighbours must map the same object at the same origin, or be
 //!   *placeholders*: private zeros with no permissions, which need no memory.
 //! - A host page with no guest page in it is reserved, and holds nothing.
 #![allow(unsafe_code)]
@@ -20,10 +20,10 @@ use std::ops::Range;
 
 use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
 use longword::Permission;
-pub use place::Need;
+pub use place::Alignment;
 
 use super::areas::{Area, Areas};
-use super::host_page::Frame;
+use super::host_page::HostBacking;
 use super::map::host_protection;
 use super::{Memory, PAGE};
 use crate::errno::Result;
@@ -60,14 +60,14 @@ impl Memory {
         areas.within(page.start..edge.start).chain(areas.within(edge.end..page.end)).collect()
     }
 
-    /// Lets us write to the host pages that a range touches, until [`Self::settle`].
-    fn open(&self, range: &Range<u32>) -> Result<()> {
+    /// Makes the host pages that a range touches writable, until [`Self::sync_host_pages`].
+    fn make_writable(&self, range: &Range<u32>) -> Result<()> {
         self.pages_at(range).protect(PROT_READ | PROT_WRITE)
     }
 
-    /// Fills guest pages with zeros, and leaves them as [`Self::open`] does.
+    /// Fills guest pages with zeros, and leaves them as [`Self::make_writable`] does.
     fn zero(&self, range: Range<u32>) -> Result<()> {
-        self.open(&range)?;
+        self.make_writable(&range)?;
         for page in each_page(range).map(|page| self.host_address(page)).filter(|&page| host::can_read(page))
         {
             // SAFETY: the page has just been made writable.
@@ -77,17 +77,17 @@ impl Memory {
     }
 
     /// Replaces whole host pages with anonymous ones.
-    fn renew(&self, areas: &mut Areas, pages: Range<u32>, protection: i32, flags: i32) -> Result<()> {
+    fn map_anonymous(&self, areas: &mut Areas, pages: Range<u32>, protection: i32, flags: i32) -> Result<()> {
         if !pages.is_empty() {
             self.pages_at(&pages).map(protection, flags | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)?;
-            areas.frames.set(self.host_page, pages, Frame::Anonymous);
+            areas.host_backings.set(self.host_page, pages, HostBacking::Anonymous);
         }
         Ok(())
     }
 
     /// Makes the host pages that a range touches agree with the record: their protection, their locks, and
     /// whether they are needed at all.
-    pub(super) fn settle(&self, areas: &mut Areas, range: Range<u32>) -> Result<()> {
+    pub(super) fn sync_host_pages(&self, areas: &mut Areas, range: Range<u32>) -> Result<()> {
         let (size, outer) = (self.host_page, self.host_page.outer(&range));
         let ends = areas.within(outer.clone()).map(|(part, _)| part).chain([range]);
         let mut cuts: Vec<_> = ends
@@ -101,14 +101,16 @@ impl Memory {
         for pages in cuts.windows(2).map(|pair| pair[0]..pair[1]) {
             let held: Vec<_> = areas.within(pages.clone()).map(|(_, area)| area).collect();
             let is_shared = held.iter().any(|area| area.view.is_some());
-            if held.is_empty() || !is_shared && areas.frames.at(size, pages.start) == Frame::Shared {
-                self.renew(areas, pages.clone(), PROT_NONE, MAP_NORESERVE)?;
+            if held.is_empty()
+                || !is_shared && areas.host_backings.at(size, pages.start) == HostBacking::Shared
+            {
+                self.map_anonymous(areas, pages.clone(), PROT_NONE, MAP_NORESERVE)?;
             }
             let pages = self.pages_at(&pages);
             let union = held.iter().map(|area| area.permission()).max().unwrap_or(Permission::None);
             pages.protect(host_protection(union))?;
             if held.iter().any(|area| area.is_locked) {
-                // The guest's own request was judged when it was made.
+                // The guest's own request was checked when it was made.
                 _ = pages.lock(libc::MLOCK_ONFAULT).run();
             } else if areas.has_locks {
                 _ = pages.unlock().run();

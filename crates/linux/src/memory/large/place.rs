@@ -10,20 +10,21 @@ use super::{ZEROS, each_page};
 use crate::errno::{EACCES, EINVAL, Result};
 use crate::host;
 use crate::memory::areas::{Area, Areas, Kind};
-use crate::memory::host_page::Frame;
+use crate::memory::host_page::HostBacking;
 use crate::memory::map::host_protection;
 use crate::memory::mapped_file::{FileView, MappedFile};
 use crate::memory::staging::Staged;
 use crate::memory::{Backing, Memory, PAGE};
 
-/// What a mapping asks of its address. The number is an offset with which the address is to be congruent.
+/// What a mapping needs of its address. The number is an offset, with which the address is to be congruent
+/// modulo the host's page size.
 #[derive(Clone, Copy)]
-pub enum Need {
+pub enum Alignment {
     /// Less than a host page of private zeros, which can lie among others.
-    Little,
-    /// It is cheaper if it is congruent.
+    Any,
+    /// Congruence saves a copy.
     Private(u32),
-    /// It must be congruent.
+    /// Congruence is required.
     Shared(u32),
 }
 
@@ -40,32 +41,39 @@ impl Area {
 }
 
 impl Memory {
-    pub(in crate::memory) fn need(&self, backing: Backing, length: u32) -> Need {
+    pub(in crate::memory) fn alignment(&self, backing: Backing, length: u32) -> Alignment {
         match backing {
-            Backing::File { offset, .. } if backing.is_shared() => Need::Shared(offset as u32),
-            Backing::File { offset, .. } => Need::Private(offset as u32),
-            _ if backing.is_shared() => Need::Shared(0),
-            _ if length < self.host_page.0 => Need::Little,
-            _ => Need::Private(0),
+            Backing::File { offset, .. } if backing.is_shared() => Alignment::Shared(offset as u32),
+            Backing::File { offset, .. } => Alignment::Private(offset as u32),
+            _ if backing.is_shared() => Alignment::Shared(0),
+            _ if length < self.host_page.0 => Alignment::Any,
+            _ => Alignment::Private(0),
         }
     }
 
     /// Whether a free range that the guest has suggested will do.
-    pub(in crate::memory) fn suits(&self, areas: &Areas, range: &Range<u32>, need: Need) -> bool {
+    pub(in crate::memory) fn suits(&self, areas: &Areas, range: &Range<u32>, alignment: Alignment) -> bool {
         let size = self.host_page;
-        match need {
-            Need::Shared(offset) => {
+        match alignment {
+            Alignment::Shared(offset) => {
                 range.start % size.0 == offset % size.0 && areas.is_free(size.outer(range))
             }
-            _ => size.edges(range).all(|edge| areas.frames.at(size, edge.start) != Frame::Shared),
+            _ => {
+                size.edges(range).all(|edge| areas.host_backings.at(size, edge.start) != HostBacking::Shared)
+            }
         }
     }
 
-    /// Finds host pages for a mapping to have to itself, unless it is [`Need::Little`].
-    pub(in crate::memory) fn find_host_pages(&self, areas: &Areas, length: u32, need: Need) -> Option<u32> {
+    /// Finds host pages for a mapping to have to itself, unless it is [`Alignment::Any`].
+    pub(in crate::memory) fn find_host_pages(
+        &self,
+        areas: &Areas,
+        length: u32,
+        alignment: Alignment,
+    ) -> Option<u32> {
         let size = self.host_page;
-        let (Need::Private(offset) | Need::Shared(offset)) = need else {
-            let is_open = |address| areas.frames.at(size, address) == Frame::Anonymous;
+        let (Alignment::Private(offset) | Alignment::Shared(offset)) = alignment else {
+            let is_open = |address| areas.host_backings.at(size, address) == HostBacking::Anonymous;
             return areas.find_room(length, |Range { start, end }| {
                 let start = if is_open(start) { start } else { size.ceil(start) };
                 start..if is_open(end) { end } else { size.floor(end) }
@@ -76,12 +84,7 @@ impl Memory {
     }
 
     /// Whether the host pages at the ends of a range can hold an area beside what they hold already.
-    pub(in crate::memory) fn has_good_neighbours(
-        &self,
-        areas: &Areas,
-        range: &Range<u32>,
-        area: Area,
-    ) -> bool {
+    pub(in crate::memory) fn fits_neighbours(&self, areas: &Areas, range: &Range<u32>, area: Area) -> bool {
         let mut neighbours = self.host_page.edges(range).flat_map(|edge| self.neighbours(areas, &edge));
         neighbours.all(|(part, other)| match (area.view, other.view) {
             (None, None) => true,
@@ -91,9 +94,9 @@ impl Memory {
         })
     }
 
-    /// Whether private pages with no permissions have kept nothing from a time when they had some.
+    /// Whether private pages with no permissions hold only zeros.
     fn holds_zeros(&self, areas: &Areas, part: Range<u32>) -> bool {
-        if areas.frames.at(self.host_page, part.start) == Frame::Shared {
+        if areas.host_backings.at(self.host_page, part.start) == HostBacking::Shared {
             return true;
         }
         let page = self.host_page.around(part.start);
@@ -117,17 +120,18 @@ impl Memory {
         if new.is_read_only && new.protection & PROT_WRITE != 0 {
             return Err(EACCES);
         }
-        if new.view.is_none() && new.protection != 0 && !self.suits(areas, &part, Need::Little) {
+        if new.view.is_none() && new.protection != 0 && !self.suits(areas, &part, Alignment::Any) {
             return Err(EINVAL);
         }
         areas.insert(part.clone(), new);
-        self.settle(areas, part.clone()).inspect_err(|_| {
+        self.sync_host_pages(areas, part.clone()).inspect_err(|_| {
             areas.insert(part.clone(), old);
-            _ = self.settle(areas, part);
+            _ = self.sync_host_pages(areas, part);
         })
     }
 
-    /// Makes a new mapping, whose file has the pages below `end`. `EINVAL` if the host cannot.
+    /// Makes a new mapping, whose pages from `end` on lie past the end of its file. `EINVAL` if the host's
+    /// pages cannot hold it.
     pub(in crate::memory) fn map_large(
         &self,
         areas: &mut Areas,
@@ -170,7 +174,7 @@ impl Memory {
             .map(|(_, offset)| FileView { key, origin: u64::from(range.start).wrapping_sub(*offset) });
         area.is_locked |=
             matches!(backing, Backing::Zeros(flags) | Backing::File { flags, .. } if flags & MAP_LOCKED != 0);
-        if !self.has_good_neighbours(areas, &range, area) {
+        if !self.fits_neighbours(areas, &range, area) {
             return Err(EINVAL);
         }
         self.replace(areas, range.clone(), area, |areas| {
@@ -201,7 +205,7 @@ impl Memory {
         self.revoke(areas, range.clone());
         self.record(areas, range.clone(), area);
         areas.has_locks |= area.is_locked;
-        match back(areas).and_then(|()| self.settle(areas, range.clone())) {
+        match back(areas).and_then(|()| self.sync_host_pages(areas, range.clone())) {
             Ok(()) => self.grant(areas, range),
             Err(error) => return self.unmap_range(areas, range).and(Err(error)),
         }
@@ -213,12 +217,12 @@ impl Memory {
         let (size, mut fresh) = (self.host_page, self.host_page.outer(&range));
         for edge in size.edges(&range) {
             let (page, neighbours) = (size.around(edge.start), self.neighbours(areas, &edge));
-            match areas.frames.at(size, edge.start) {
+            match areas.host_backings.at(size, edge.start) {
                 _ if neighbours.is_empty() => continue,
-                Frame::Shared if neighbours.iter().all(|(_, other)| other.view.is_none()) => continue,
-                Frame::Shared => {}
-                frame => {
-                    if frame == Frame::PrivateFile {
+                HostBacking::Shared if neighbours.iter().all(|(_, other)| other.view.is_none()) => continue,
+                HostBacking::Shared => {}
+                host_backing => {
+                    if host_backing == HostBacking::PrivateFile {
                         self.detach_from_file(areas, page.clone(), &edge)?;
                     }
                     self.zero(edge)?;
@@ -226,7 +230,7 @@ impl Memory {
             }
             fresh = without(fresh, page);
         }
-        self.renew(areas, fresh, host_protection(area.permission()), flags)
+        self.map_anonymous(areas, fresh, host_protection(area.permission()), flags)
     }
 
     /// Puts shared host pages, which cover a range, in their place.
@@ -240,7 +244,7 @@ impl Memory {
         let (size, outer) = (self.host_page, self.host_page.outer(&range));
         let mut wanted = outer.clone();
         for edge in size.edges(&range) {
-            // A host page that shows the object already will do, unless only the new one can be made writable.
+            // A host page that maps the object already will do, unless only the new one can be made writable.
             let serves =
                 |(_, other): &(_, Area)| other.view.is_some() && (area.is_read_only || !other.is_read_only);
             if self.neighbours(areas, &edge).iter().any(serves) {
@@ -252,7 +256,7 @@ impl Memory {
             // Neighbours may be in use, and are at most readable.
             pages.protect(wanted.len(), host_protection(area.permission().max(Permission::Read)))?;
             pages.move_to(self.pages_at(&wanted))?;
-            areas.frames.set(size, wanted, Frame::Shared);
+            areas.host_backings.set(size, wanted, HostBacking::Shared);
         }
         Ok(())
     }

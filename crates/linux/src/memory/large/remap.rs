@@ -5,22 +5,22 @@ use std::ops::Range;
 
 use libc::PROT_READ;
 
-use super::{Need, copy_page, each_page};
+use super::{Alignment, copy_page, each_page};
 use crate::errno::{EFAULT, EINVAL, Result};
 use crate::memory::areas::{Area, Areas, Kind};
-use crate::memory::host_page::Frame;
+use crate::memory::host_page::HostBacking;
 use crate::memory::staging::Staged;
 use crate::memory::{Memory, PAGE};
 
 impl Area {
-    /// What it needs of an address to which it moves from `start`.
-    pub(in crate::memory) fn need_after(self, start: u32) -> Need {
-        if self.view.is_some() { Need::Shared(start) } else { Need::Private(start) }
+    /// The alignment that the area needs when it moves from `start`.
+    pub(in crate::memory) fn alignment_when_moved(self, start: u32) -> Alignment {
+        if self.view.is_some() { Alignment::Shared(start) } else { Alignment::Private(start) }
     }
 }
 
 impl Memory {
-    /// Makes `to` show what `from` does, followed by pages that are `growth`. `from` stays mapped, and if it is
+    /// Makes `to` map what `from` does, followed by pages that are `growth`. `from` stays mapped, and if it is
     /// private and `to` lies elsewhere, its contents are then undefined.
     pub(in crate::memory) fn remap_large(
         &self,
@@ -41,7 +41,7 @@ impl Memory {
         // What moves may have contents, so it is no placeholder.
         let newcomer = Area { protection: area.protection | if is_in_place { 0 } else { PROT_READ }, ..area };
         let is_congruent = from.start % size.0 == to.start % size.0;
-        if !self.has_good_neighbours(areas, &new, newcomer) || area.view.is_some() && !is_congruent {
+        if !self.fits_neighbours(areas, &new, newcomer) || area.view.is_some() && !is_congruent {
             return Err(EINVAL);
         }
         let mut shared = None;
@@ -76,7 +76,7 @@ impl Memory {
         } else {
             self.copy(areas, from.clone(), to)
         };
-        let settled = self.settle(areas, from.clone());
+        let settled = self.sync_host_pages(areas, from.clone());
         self.grant(areas, from);
         outcome.and(settled)
     }
@@ -89,8 +89,8 @@ impl Memory {
         match Staged::take(source) {
             Ok(mut pages) => {
                 pages.move_to(self.pages_at(&target)).inspect_err(|_| _ = pages.move_to(source))?;
-                let frame = areas.frames.at(size, from.start);
-                areas.frames.set(size, target, frame);
+                let host_backing = areas.host_backings.at(size, from.start);
+                areas.host_backings.set(size, target, host_backing);
                 Ok(())
             }
             Err(EFAULT) if length > size.0 as usize => {
@@ -104,19 +104,20 @@ impl Memory {
 
     fn copy(&self, areas: &mut Areas, from: Range<u32>, to: u32) -> Result<()> {
         // Placeholders are zeros, whatever their host pages hold.
-        let (size, is_shared) =
-            (self.host_page, |address| areas.frames.at(self.host_page, address) == Frame::Shared);
+        let (size, is_shared) = (self.host_page, |address| {
+            areas.host_backings.at(self.host_page, address) == HostBacking::Shared
+        });
         let start = if is_shared(from.start) { size.ceil(from.start) } else { from.start };
         let end = if is_shared(from.end - 1) { size.floor(from.end - 1) } else { from.end };
         if start >= end {
             return Ok(());
         }
         let target = |address: u32| address - from.start + to;
-        self.open(&(start..end))?;
-        self.open(&(target(start)..target(end)))?;
+        self.make_writable(&(start..end))?;
+        self.make_writable(&(target(start)..target(end)))?;
         for page in each_page(start..end) {
             let is_absent = areas.at(page).is_some_and(|area| area.kind == Kind::PastEnd);
-            // SAFETY: both are open.
+            // SAFETY: both are guest pages that have been made writable.
             if !is_absent && !unsafe { copy_page(self.host_address(page), self.host_address(target(page))) } {
                 self.mark_past_end(areas, target(page)..target(page) + PAGE);
             }

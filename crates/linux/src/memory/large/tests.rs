@@ -12,7 +12,7 @@ use longword::{AddressSpace, Permission};
 use super::each_page;
 use crate::errno::{EACCES, EFAULT, EINVAL, Result};
 use crate::host::{self, IoVec, sys};
-use crate::memory::{Backing, Memory, PAGE, Place, Refusal, TASK_SIZE};
+use crate::memory::{Backing, Memory, PAGE, PageFault, Place, TASK_SIZE};
 use crate::sync::lock;
 
 const SIZES: [u32; 2] = [16 << 10, 64 << 10];
@@ -93,7 +93,7 @@ impl Guest {
                 memory.host_pages(address, length)?.advise(advice).run().and(Ok(0))
             }
             Step::Write(address, byte) => {
-                memory.admit(address, Permission::ReadWrite).or(Err(EFAULT))?;
+                memory.handle_fault(address, Permission::ReadWrite).or(Err(EFAULT))?;
                 memory.write(address, [byte])
             }
             Step::Truncate(index, length) => {
@@ -105,9 +105,9 @@ impl Guest {
     }
 
     /// What the guest can do with a page, and the bytes that the steps can have changed.
-    fn page(&self, page: u32) -> std::result::Result<(Permission, [u8; 2]), Refusal> {
+    fn page(&self, page: u32) -> std::result::Result<(Permission, [u8; 2]), PageFault> {
         let (memory, declared) = (&self.memory, self.memory.space.permission(page));
-        let admitted = memory.admit(page, Permission::Read);
+        let admitted = memory.handle_fault(page, Permission::Read);
         assert!(admitted.is_ok() || declared == Permission::None || !memory.has_large_pages());
         admitted?;
         let permission = memory.space.permission(page);
@@ -305,16 +305,17 @@ fn the_host_faults_where_a_lent_buffer_leaves_the_pages_that_allow_it() {
         let end = memory.map(Place::Near(0), 2 * PAGE, WRITABLE, Backing::PRIVATE).unwrap() + PAGE;
         memory.protect(end, PAGE, PROT_READ).unwrap();
         let read = |address, offset: u32| {
-            let loan = memory.lend(address, 500, Permission::ReadWrite);
-            sys::pread64(file.as_raw_fd(), &loan, offset).run()
+            let lent = memory.lend(address, 500, Permission::ReadWrite);
+            sys::pread64(file.as_raw_fd(), &lent, offset).run()
         };
         assert_eq!(read(end - 256, 0), Ok(256));
         assert_eq!(memory.read(end - 2), Ok([1u8, 1, 0, 0]));
         assert_eq!(read(end, 0), Err(EFAULT));
         assert_eq!(read(end, FILE_PAGES * PAGE), Ok(0));
 
-        let loans = memory.lend_all([(end, 8), (end + PAGE, 8), (end, 8)].into_iter(), Permission::Read);
-        let vectors: Vec<_> = loans.iter().map(IoVec::new).collect();
+        let lent_buffers =
+            memory.lend_all([(end, 8), (end + PAGE, 8), (end, 8)].into_iter(), Permission::Read);
+        let vectors: Vec<_> = lent_buffers.iter().map(IoVec::new).collect();
         assert_eq!(sys::pwritev(file.as_raw_fd(), &vectors, 0).run(), Ok(8));
     }
 }

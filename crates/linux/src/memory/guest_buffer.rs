@@ -11,16 +11,16 @@ use super::{Memory, PAGE, page_floor};
 /// A page above the guest's, in a host page that is never mapped.
 const INACCESSIBLE: u32 = 0xf800_0000;
 
-/// The address for the host to use, until this is dropped. The host itself answers `EFAULT` if the buffer is
-/// wild. No buffer can run on past the unmapped pages at the top.
+/// A guest buffer that is lent to the host until this is dropped. The host itself gives `EFAULT` for a bad one,
+/// and none can run past the unmapped pages at the top of the space.
 pub struct GuestBuffer<'a> {
     word: Word,
     length: u32,
     bounce: Option<Box<Bounce<'a>>>,
 }
 
-/// A copy of the good start of a buffer, which ends where a host page does. A large host page may allow what a
-/// guest page in it does not, but the host faults in the copy just where Linux would, and only if it gets that far.
+/// A copy of the accessible start of a buffer, followed by inaccessible pages. A large host page may allow what
+/// a guest page in it does not, but in the copy the host faults just where Linux would.
 struct Bounce<'a> {
     memory: &'a Memory,
     address: u32,
@@ -70,7 +70,7 @@ unsafe impl Source for &GuestBuffer<'_> {}
 unsafe impl Sink for &GuestBuffer<'_> {}
 
 impl GuestBuffer<'_> {
-    /// Whether the host cannot get to the end of it. It knows this only of large pages.
+    /// Whether the host will fault before the buffer's end. This is known only with large pages.
     fn is_cut(&self, memory: &Memory) -> bool {
         self.bounce.is_some() || self.word == memory.host_address(INACCESSIBLE)
     }
@@ -88,7 +88,7 @@ impl Memory {
         }
         if self.space.permission(address) == Permission::None {
             // It may lie just below an area that grows down.
-            _ = self.admit(address, Permission::Read);
+            _ = self.handle_fault(address, Permission::Read);
         }
         GuestBuffer { word: self.host_address(address), length, bounce: None }
     }
@@ -107,9 +107,9 @@ impl Memory {
         let mut is_cut = false;
         let lend = |(address, length)| {
             // The host stops at the first fault, so one copy is enough.
-            let loan = self.lend(if is_cut { INACCESSIBLE } else { address }, length, needed);
-            is_cut |= loan.is_cut(self);
-            loan
+            let lent = self.lend(if is_cut { INACCESSIBLE } else { address }, length, needed);
+            is_cut |= lent.is_cut(self);
+            lent
         };
         buffers.map(lend).collect()
     }
@@ -147,11 +147,11 @@ impl Memory {
         Some(Box::new(Bounce { memory: self, address, copy, before, _pages: pages }))
     }
 
-    /// The word on which the host waits for a futex. Linux refuses one that is aligned to just two bytes, but
-    /// m68k's C library has such locks and barriers, and aborts when threads meet there. For those it is the
-    /// aligned word with the low half, which no other futex can overlap.
+    /// The host address of a futex. Linux refuses one that is aligned to just two bytes, but m68k's C library
+    /// has such locks and barriers, and aborts on the error. For those this is the aligned word that holds the
+    /// low half, which no other futex can overlap.
     pub fn futex_word(&self, address: u32) -> Word {
-        // An odd address stays odd, for the host to refuse. One byte is never copied.
+        // An odd address stays odd, for the host to refuse. One byte never needs a bounce buffer.
         self.lend(address.wrapping_add(address & 2), 1, Permission::Read).word | (address & 1) as Word
     }
 }
