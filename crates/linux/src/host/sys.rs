@@ -402,3 +402,20 @@ pub fn shmat_anywhere(id: u32, flags: i32) -> Syscall<'static> {
     // SAFETY: given null, the host takes unused addresses.
     unsafe { Syscall::new(SYS_shmat, (id, 0, flags)) }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::errno::{EINVAL, ENOSYS};
+
+    #[test]
+    fn a_command_that_writes_through_a_pointer_is_refused_with_a_number() {
+        let mut value = [7i32; 2];
+        let address = value.as_mut_ptr().expose_provenance();
+        let file = std::fs::File::open("/").unwrap();
+        let fd = std::os::fd::AsRawFd::as_raw_fd(&file);
+        assert_eq!(super::fcntl(fd, super::F_GETOWN_EX, address).run(), Err(EINVAL));
+        assert_eq!(super::prctl(libc::PR_GET_PDEATHSIG, address, 0, 0, 0).run(), Err(EINVAL));
+        assert_eq!(super::futex_wake(address, libc::FUTEX_WAKE_OP, 0, 0, address, 0).run(), Err(ENOSYS));
+        assert_eq!(value, [7; 2]);
+    }
+}

@@ -11,7 +11,7 @@ use longword::{AddressSpace, Permission};
 
 use super::each_page;
 use crate::errno::{EACCES, EFAULT, EINVAL, Result};
-use crate::host::{self, IoVec, sys};
+use crate::host::{self, IoVec, Syscall, sys};
 use crate::memory::{Backing, Memory, PAGE, PageFault, Place, TASK_SIZE};
 use crate::sync::lock;
 
@@ -112,8 +112,9 @@ impl Guest {
         admitted?;
         let permission = memory.space.permission(page);
         if permission == Permission::ReadWrite {
-            let pages = memory.pages_at(&(page..page + PAGE));
-            let outcome = pages.advise(libc::MADV_POPULATE_WRITE).run();
+            let arguments = (memory.host_address(page), PAGE, libc::MADV_POPULATE_WRITE);
+            // SAFETY: it only faults in a page of the guest's. `pages_at` would take in that page's neighbours.
+            let outcome = unsafe { Syscall::new(libc::SYS_madvise, arguments) }.run();
             assert_eq!(outcome, Ok(0), "the host does not let {page:x} be written");
         }
         Ok((permission, [page, page + PAGE - 1].map(|address| memory.read::<[u8; 1]>(address).unwrap()[0])))
