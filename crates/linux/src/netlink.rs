@@ -43,7 +43,8 @@ fn link(kind: u16) -> Option<Form> {
         // Of a link's details, only the names of its kind and of its master's.
         18 => Nested(|kind| matches!(kind, 1 | 4).then_some(Bytes)),
         23 => Array(8),
-        52 => Nested(link),
+        // The list of properties, which holds only other names.
+        52 => Nested(|kind| (kind == 53).then_some(Bytes)),
         _ => return None,
     })
 }
@@ -114,7 +115,7 @@ enum Direction {
 }
 
 impl Direction {
-    /// Turns the fields round, and gives the values of the first `N`. None if they are not all there.
+    /// Swaps the byte order of the fields, and gives the values of the first `N`. None if they are not all there.
     fn swap<const N: usize>(self, bytes: &mut [u8], sizes: &[usize]) -> Option<[usize; N]> {
         let mut rest = &*bytes;
         let values: [_; N] = std::array::from_fn(|index| {
@@ -126,7 +127,7 @@ impl Direction {
         values.iter().all(Option::is_some).then(|| values.map(Option::unwrap_or_default))
     }
 
-    /// Tells whether all were known.
+    /// Translates a list of attributes, and tells whether all were known.
     fn attributes(self, mut bytes: &mut [u8], schema: Schema) -> bool {
         let mut all_known = true;
         while let Some([length @ (4..), kind]) = self.swap(bytes, &[2, 2]) {
@@ -150,19 +151,21 @@ impl Direction {
     }
 
     /// Translates the first message, which may be cut short. Gives its padded length, and whether it was known.
-    fn message(self, bytes: &mut [u8]) -> Option<(usize, bool)> {
+    /// An error echoes its request, which is never itself an error: `is_echo` bounds the recursion.
+    fn message(self, bytes: &mut [u8], is_echo: bool) -> Option<(usize, bool)> {
         let [length @ (HEADER_BYTES..), kind, flags] = self.swap(bytes, &[4, 2, 2, 4, 4])? else {
             return None;
         };
         let (kind, flags, end) = (kind as u16, flags as u16, length.min(bytes.len()));
         let payload = bytes.get_mut(HEADER_BYTES..end)?;
         let is_known = match (kind, body(kind)) {
-            (ERROR | DONE, _) => {
+            (ERROR | DONE, _) if !is_echo => {
                 swap_fields(payload, &[4]);
                 let mut rest = payload.get_mut(4..).unwrap_or_default();
                 if kind == ERROR {
                     let end = if flags & CAPPED != 0 { HEADER_BYTES.min(rest.len()) } else { rest.len() };
-                    let echoed = self.message(&mut rest[..end]).map_or(end, |(length, _)| length.min(end));
+                    let echoed =
+                        self.message(&mut rest[..end], true).map_or(end, |(length, _)| length.min(end));
                     rest = &mut rest[echoed..];
                 }
                 self.attributes(rest, explanation)
@@ -184,7 +187,7 @@ impl Direction {
 
     fn datagram(self, mut bytes: &mut [u8]) -> bool {
         let mut all_known = true;
-        while let Some((length, is_known)) = self.message(bytes) {
+        while let Some((length, is_known)) = self.message(bytes, false) {
             all_known &= is_known;
             bytes = bytes.get_mut(length..).unwrap_or_default();
         }
@@ -229,6 +232,21 @@ mod tests {
         assert_eq!(for_host(&mut request), Err(EOPNOTSUPP));
         for_guest(&mut answer);
         assert_eq!((&answer[..34], &answer[34..]), (&GUEST[..34], &[0; 6][..]));
+    }
+
+    #[test]
+    fn deep_nesting_does_not_overflow_the_stack() {
+        let header = |length: usize, kind: u16| {
+            [&(length as u32).to_be_bytes()[..], &kind.to_be_bytes(), &[0; 10]].concat()
+        };
+        let mut errors: Vec<u8> =
+            (1..50_000).rev().flat_map(|left| [header(left * 20, ERROR), vec![0; 4]].concat()).collect();
+        assert_eq!(for_host(&mut errors), Ok(()));
+
+        let lists = (1..16_000u16).rev().flat_map(|left| [left * 4, 52]).flat_map(u16::to_be_bytes);
+        let body: Vec<u8> = [0; 16].into_iter().chain(lists).collect();
+        let mut link = [header(HEADER_BYTES + body.len(), FIRST_ROUTE_MESSAGE), body].concat();
+        assert_eq!(for_host(&mut link), Err(EOPNOTSUPP));
     }
 
     #[test]
