@@ -41,14 +41,16 @@ impl Watchpoint {
 pub struct Wanted(BTreeSet<Watchpoint>);
 
 impl Wanted {
-    /// Tells whether it could.
+    /// Adds a watchpoint, unless it is empty or there are too many. Tells whether it is now there.
     pub fn add(&mut self, address: u32, length: u32, kind: WatchKind) -> bool {
-        let is_possible = length > 0 && self.0.len() < MAX_WATCHPOINTS;
-        self.0.extend(is_possible.then(|| Watchpoint::new(address, length, kind)));
-        is_possible
+        let point = Watchpoint::new(address, length, kind);
+        if length > 0 && self.0.len() < MAX_WATCHPOINTS {
+            self.0.insert(point);
+        }
+        self.0.contains(&point)
     }
 
-    /// Tells whether it was there.
+    /// Removes a watchpoint, and tells whether it was there.
     pub fn remove(&mut self, address: u32, length: u32, kind: WatchKind) -> bool {
         self.0.remove(&Watchpoint::new(address, length, kind))
     }
@@ -111,4 +113,12 @@ impl Installed {
         let is_inside = hit.access.address.wrapping_sub(watchpoint.address) < watchpoint.length;
         Some(Trigger { watchpoint, address: if is_inside { hit.access.address } else { watchpoint.address } })
     }
+}
+
+#[test]
+fn a_repeated_request_succeeds_even_at_the_limit() {
+    let mut wanted = Wanted::default();
+    assert!((0..MAX_WATCHPOINTS as u32).all(|address| wanted.add(address, 1, WatchKind::Write)));
+    assert!(wanted.add(0, 1, WatchKind::Write));
+    assert!(!wanted.add(0, 2, WatchKind::Write));
 }

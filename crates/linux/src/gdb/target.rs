@@ -159,6 +159,7 @@ impl Breakpoints for Guest {
     supported! { support_sw_breakpoint SwBreakpointOps support_hw_watchpoint HwWatchpointOps }
 }
 
+/// The protocol asks that adding and removing be idempotent, here and for breakpoints.
 impl HwWatchpoint for Guest {
     fn add_hw_watchpoint(&mut self, address: u32, length: u32, kind: WatchKind) -> TargetResult<bool, Self> {
         Ok(lock(&self.debugger.session).watchpoints.add(address, length, kind))
@@ -170,7 +171,8 @@ impl HwWatchpoint for Guest {
         length: u32,
         kind: WatchKind,
     ) -> TargetResult<bool, Self> {
-        Ok(lock(&self.debugger.session).watchpoints.remove(address, length, kind))
+        lock(&self.debugger.session).watchpoints.remove(address, length, kind);
+        Ok(true)
     }
 }
 
@@ -181,7 +183,8 @@ impl SwBreakpoint for Guest {
     }
 
     fn remove_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
-        Ok(lock(&self.debugger.session).breakpoints.remove(&address))
+        lock(&self.debugger.session).breakpoints.remove(&address);
+        Ok(true)
     }
 }
 
