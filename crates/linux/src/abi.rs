@@ -8,6 +8,12 @@ pub const SYSTEM_CALL: Vector = Vector::trap(0);
 pub const TRAP_BYTES: u32 = 2;
 pub const GET_THREAD_AREA: u32 = 333;
 
+/// A user or a group for a field of 16 bits. Linux gives its overflow ID for one that does not fit.
+pub fn to_id16(id: u32) -> u16 {
+    const OVERFLOW: u16 = 65534;
+    id.try_into().unwrap_or(OVERFLOW)
+}
+
 /// Declares constants, and `NUMBERS`, by which a test compares them with the C headers.
 macro_rules! numbers {
     ($($name:ident: $type:ty = $value:literal;)*) => {

@@ -1,5 +1,8 @@
 //! Values as they lie in guest memory: big-endian, with no padding but what is spelled out.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+
 pub trait Wire: Sized {
     const SIZE: usize;
     /// `bytes` has at least [`Self::SIZE`] bytes, here and in `put`.
@@ -45,6 +48,13 @@ impl<T: Wire, const N: usize> Wire for [T; N] {
     fn put(&self, bytes: &mut [u8]) {
         self.iter().zip(bytes.chunks_mut(T::SIZE)).for_each(|(item, place)| item.put(place));
     }
+}
+
+/// Changes a big-endian word atomically, if `change` gives a value, and gives what it was.
+pub fn update(word: &AtomicU32, mut change: impl FnMut(u32) -> Option<u32>) -> u32 {
+    let (Ok(old) | Err(old)) =
+        word.fetch_update(SeqCst, SeqCst, |old| change(u32::from_be(old)).map(u32::to_be));
+    u32::from_be(old)
 }
 
 /// A C string in a field of fixed size, cut short if need be.

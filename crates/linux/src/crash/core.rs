@@ -10,6 +10,7 @@ use longword::Cpu;
 use longword_debug::Registers;
 use object::elf;
 
+use crate::abi::to_id16;
 use crate::host::{self, sys};
 use crate::memory::{Memory, PAGE};
 use crate::process::Process;
@@ -51,7 +52,7 @@ fn thread_notes(id: u32, registers: &Registers, signal: i32) -> Vec<u8> {
 
 /// `struct elf_prpsinfo`, the auxiliary vector, and the mapped files.
 fn process_notes(process: &Process) -> Vec<u8> {
-    let owner = [sys::getuid().run(), sys::getgid().run()].map(|id| id.unwrap_or(0) as u16);
+    let owner = [sys::getuid().run(), sys::getgid().run()].map(|id| to_id16(id.unwrap_or(0) as u32));
     let info = [
         b"\0R\0\0\0\0\0\0".to_vec(),
         owner.to_bytes(),

@@ -402,6 +402,12 @@ impl Memory {
         lock(&self.areas).is_mapped(range.clone()).then(|| self.pages_at(&range)).ok_or(ENOMEM)
     }
 
+    /// The parts of a range that the guest has mapped.
+    pub fn mapped_parts(&self, range: Range<u32>) -> Vec<Range<u32>> {
+        let range = range.start.min(TASK_SIZE)..range.end.min(TASK_SIZE);
+        lock(&self.areas).within(range).map(|(part, _)| part).collect()
+    }
+
     /// `mincore`: a byte for each page of a range, whose low bit tells whether its host page is in memory.
     pub(super) fn residence(&self, range: Range<u32>) -> Result<Vec<u8>> {
         let (outer, size) = (self.host_page.outer(&range), host::page_bytes());

@@ -34,6 +34,10 @@ impl HostInfo {
         Kick::from_signal(self.signal, self.code, self.fields[3])
     }
 
+    pub fn has_fault_code(&self) -> bool {
+        is_fault(self.signal, self.code)
+    }
+
     /// The address of a fault.
     pub fn address(&self) -> usize {
         (self.fields[1] as usize) << 32 | self.fields[0] as usize
@@ -41,11 +45,8 @@ impl HostInfo {
 
     /// Hides a fault's `si_code` from the host, until [`Self::to_guest`] restores it.
     pub fn escaped(self) -> Self {
-        let code = if is_fault(self.signal, self.code) {
-            self.code.min(ESCAPE_OFFSET / 2) - ESCAPE_OFFSET
-        } else {
-            self.code
-        };
+        let code =
+            if self.has_fault_code() { self.code.min(ESCAPE_OFFSET / 2) - ESCAPE_OFFSET } else { self.code };
         Self { code, ..self }
     }
 

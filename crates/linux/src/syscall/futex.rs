@@ -17,6 +17,7 @@ use crate::errno::{EAGAIN, EDEADLK, EINTR, EINVAL, ENOSYS, EPERM, ESRCH, ETIMEDO
 use crate::host::{self, Time, sys};
 use crate::memory::Memory;
 use crate::sync;
+use crate::wire::update;
 
 calls! { c;
     235 futex(word: addr, operation: hex, value: uint, timeout: addr, other: addr, third: hex) =>
@@ -38,13 +39,6 @@ const ROBUST_HEAD_BYTES: u32 = 12;
 const POLL_NANOSECONDS: i64 = 50_000_000;
 const BILLION: i64 = 1_000_000_000;
 const FUTEX_LOCK_PI2: i32 = 13;
-
-/// Changes a big-endian word atomically, if `change` gives a value, and gives what it was.
-fn update(word: &AtomicU32, mut change: impl FnMut(u32) -> Option<u32>) -> u32 {
-    let (Ok(old) | Err(old)) =
-        word.fetch_update(SeqCst, SeqCst, |old| change(u32::from_be(old)).map(u32::to_be));
-    u32::from_be(old)
-}
 
 /// Sends the signal for a word that cannot be written, and gives what Linux then leaves in D0.
 fn fault(c: &Call, word: u32) -> u32 {

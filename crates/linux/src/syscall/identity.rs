@@ -4,6 +4,7 @@ use Whose::{Groups, Users};
 
 use super::Call;
 use super::table::calls;
+use crate::abi::to_id16;
 use crate::errno::{EINVAL, Result};
 use crate::host::sys;
 use crate::wire::Wire;
@@ -58,12 +59,6 @@ calls! { c;
 }
 
 const MAX_GROUPS: u32 = 1 << 16;
-
-/// A user or a group for a call that has 16 bits for it.
-pub fn to_id16(id: u32) -> u16 {
-    const OVERFLOW: u16 = 65534;
-    id.try_into().unwrap_or(OVERFLOW)
-}
 
 enum Whose {
     Users,

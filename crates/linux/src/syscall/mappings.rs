@@ -8,7 +8,7 @@ use libc::{
 use super::Call;
 use super::table::calls;
 use crate::abi::{FLUSH_SCOPE_ALL, FLUSH_SCOPE_LINE, FLUSH_SCOPE_PAGE};
-use crate::errno::{EINVAL, EOPNOTSUPP, Result};
+use crate::errno::{EINVAL, ENOMEM, EOPNOTSUPP, Result};
 use crate::memory::{Backing, GuestPages, PAGE, Place, TASK_SIZE, page_floor};
 use crate::turn::Table;
 
@@ -32,7 +32,7 @@ calls! { c;
         map(c, address, length, protection as i32, flags as i32, fd, u64::from(page) * u64::from(PAGE));
     237 mincore(address: addr, length: uint, answer: addr) =>
         c.memory.report_residence(address, length, answer);
-    238 madvise(address: addr, length: uint, advice: int) => advise(c, address, length, advice);
+    238 madvise(address: addr, length: uint, advice: int) ;
     374 membarrier(command: hex, flags: hex, cpu: int) = membarrier;
     375 mlock2(address: addr, length: uint, flags: hex) => lock(c, address, length, Some(flags));
 }
@@ -103,6 +103,7 @@ fn touched(c: &Call, address: u32, length: u32) -> Result<GuestPages<'static>> {
 
 /// `mlock2` with these flags, or with none `munlock`.
 fn lock(c: &Call, address: u32, length: u32, flags: Option<u32>) -> Result {
+    address.checked_add(length).ok_or(EINVAL)?;
     if c.memory.has_large_pages() {
         return c.memory.lock_large(address, length, flags);
     }
@@ -110,7 +111,19 @@ fn lock(c: &Call, address: u32, length: u32, flags: Option<u32>) -> Result {
     c.host(flags.map_or(pages.unlock(), |flags| pages.lock(flags)))
 }
 
-fn advise(c: &Call, address: u32, length: u32, advice: i32) -> Result {
+/// The advice applies to the mapped parts of a range, even if others are not mapped.
+fn madvise(c: &Call, address: u32, length: u32, advice: i32) -> Result {
+    let end = address.checked_add(length).ok_or(EINVAL)?;
+    let outcome = advise_mapped(c, address, length, advice);
+    if outcome == Err(ENOMEM) {
+        for part in c.memory.mapped_parts(address..end) {
+            advise_mapped(c, part.start, part.len() as u32, advice)?;
+        }
+    }
+    outcome
+}
+
+fn advise_mapped(c: &Call, address: u32, length: u32, advice: i32) -> Result {
     let advise_host = || {
         if c.memory.has_large_pages() {
             return c.memory.advise_large(address, length, advice);

@@ -34,7 +34,7 @@ fn control_for_host(mut guest: &[u8]) -> Result<Vec<u8>> {
     while guest.len() >= ControlHeader::SIZE {
         let ControlHeader { cmsg_len, cmsg_level, cmsg_type } = ControlHeader::get(guest);
         let data = guest.get(ControlHeader::SIZE..cmsg_len as usize).ok_or(EINVAL)?;
-        let data = Layout::of_message(cmsg_level, cmsg_type).ok_or(EINVAL)?.for_host(data.to_vec());
+        let data = Layout::of_sent_message(cmsg_level, cmsg_type).ok_or(EINVAL)?.for_host(data.to_vec());
         host.extend((HOST_HEADER_BYTES + data.len()).to_ne_bytes());
         host.extend([cmsg_level, cmsg_type].map(i32::to_ne_bytes).as_flattened().iter().chain(&data));
         host.resize(host.len().next_multiple_of(8), 0);

@@ -172,5 +172,9 @@ fn sigaltstack(c: &Call, new: u32, old: u32) -> Result {
 
 fn pidfd_send_signal(c: &Call, fd: i32, signal: i32, info: u32, flags: u32) -> Result {
     let info = c.memory.read_optional(info)?.map(|info| HostInfo::from_guest(&info));
-    c.host(sys::pidfd_send_signal(fd, signal, info.as_ref(), flags))
+    if let Some(info) = info.filter(HostInfo::has_fault_code) {
+        // Only the caller itself may be sent a fault's code. Signal zero has the host check that.
+        c.host(sys::pidfd_send_signal(fd, 0, Some(&HostInfo { signal: 0, ..info }), flags))?;
+    }
+    c.host(sys::pidfd_send_signal(fd, signal, info.map(HostInfo::escaped).as_ref(), flags))
 }

@@ -107,6 +107,15 @@ impl Layout {
         })
     }
 
+    /// The same for one that the guest sends.
+    pub fn of_sent_message(level: i32, kind: i32) -> Option<Self> {
+        match (level, kind) {
+            // `SO_TIMESTAMPING` is received as times, but sent as the flags that ask for them.
+            (SOL_SOCKET, 37 | 65) => Some(INTS),
+            _ => Self::of_message(level, kind),
+        }
+    }
+
     /// The layout of an option's value.
     fn of_option(level: i32, option: i32) -> Result<Self> {
         Ok(match (level, option) {
@@ -118,7 +127,7 @@ impl Layout {
             (SOL_SOCKET, libc::SO_MAX_PACING_RATE) => Ints(0, 4),
             (
                 SOL_SOCKET,
-                1..=19 | 27 | 29 | 30 | 32..=46 | 49 | 53 | 55 | 56 | 59..=65 | 68..=70 | 72..=77,
+                1..=19 | 27 | 29 | 30 | 32..=46 | 48 | 49 | 53 | 55 | 56 | 59..=65 | 68..=70 | 72..=77,
             ) => INTS,
             (IPPROTO_IP, libc::IP_MULTICAST_IF | libc::IP_ADD_MEMBERSHIP | libc::IP_DROP_MEMBERSHIP) => {
                 Ints(8, 12)
@@ -127,12 +136,12 @@ impl Layout {
             // Interfaces for unicast are numbered in the network's order.
             (IPPROTO_IP, libc::IP_OPTIONS | 37..=40 | libc::IP_UNICAST_IF) => BYTES,
             (IPPROTO_IP | IPPROTO_IPV6, libc::MCAST_JOIN_GROUP..=libc::MCAST_LEAVE_SOURCE_GROUP) => Group,
-            (IPPROTO_IP, 1..=3 | 5..=8 | 10..=15 | 19..=22 | 24..=26 | 33 | 34 | 49 | 51 | 52) => INTS,
+            (IPPROTO_IP, 1..=3 | 5..=8 | 10..=15 | 18..=26 | 33 | 34 | 49 | 51 | 52) => INTS,
             (IPPROTO_IPV6, 20 | 21 | 27 | 28 | libc::IPV6_PKTINFO) => Ints(16, 20),
             (IPPROTO_IPV6, 54 | 55 | 57 | 59 | libc::IPV6_UNICAST_IF) => BYTES,
             (
                 IPPROTO_IPV6,
-                1..=5 | 7 | 8 | 11 | 16..=19 | 22..=26 | 29..=31 | 33 | 49 | 51 | 53 | 56 | 58 | 62,
+                1..=5 | 7 | 8 | 11 | 16..=19 | 22..=26 | 29..=31 | 33 | 36 | 49 | 51 | 53 | 56 | 58 | 62,
             ) => INTS,
             (IPPROTO_IPV6, 66 | 67 | 70 | 72..=75 | 77 | 78) => INTS,
             (IPPROTO_TCP, libc::TCP_CONGESTION | libc::TCP_SAVED_SYN | libc::TCP_ULP) => BYTES,

@@ -7,7 +7,7 @@ use super::files::narrow;
 use super::paths::follow_by_default;
 use super::table::{HostPath, calls};
 use super::time::TimeWidth::{self, Time32, Time64};
-use crate::abi::{Stat, Stat64, Statfs, Statfs64};
+use crate::abi::{Stat, Stat64, Statfs, Statfs64, to_id16};
 use crate::errno::{EINVAL, Result};
 use crate::host::{self, Plain, sys};
 use crate::sysroot::Intent;
@@ -112,8 +112,8 @@ fn to_stat(host: &libc::stat) -> Result<Stat> {
         st_ino: narrow(full.st_ino)?,
         st_mode: full.st_mode as u16,
         st_nlink: narrow(full.st_nlink)?,
-        st_uid: super::identity::to_id16(full.st_uid),
-        st_gid: super::identity::to_id16(full.st_gid),
+        st_uid: to_id16(full.st_uid),
+        st_gid: to_id16(full.st_gid),
         st_rdev: narrow(full.st_rdev)?,
         st_size: narrow(full.st_size)?,
         st_blksize,

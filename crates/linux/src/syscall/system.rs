@@ -7,7 +7,7 @@ use super::table::calls;
 use super::time::TimeWidth::{Time32, Time64};
 use super::time::get_time;
 use crate::abi::Sysinfo;
-use crate::errno::{EINVAL, EPERM, Result};
+use crate::errno::{E2BIG, EACCES, EINVAL, EPERM, Result};
 use crate::host::{self, Plain, Usage, sys};
 use crate::memory::{PAGE, Resource};
 use crate::wire::{Wire, c_field, swap_fields};
@@ -149,6 +149,7 @@ fn nice(c: &Call, increment: i32) -> Result {
     // The system call gives 20 less the nice value, so that no result looks like an error.
     let now = 20 - c.host(sys::getpriority(libc::PRIO_PROCESS, 0))? as i32;
     c.host(sys::setpriority(libc::PRIO_PROCESS, 0, now.saturating_add(increment)))
+        .map_err(|error| if error == EACCES { EPERM } else { error })
 }
 
 fn setrlimit(c: &Call, resource: u32, new: u32) -> Result {
@@ -204,7 +205,13 @@ fn sched_setattr(c: &Call, thread: i32, attributes: u32, flags: u32) -> Result {
     let (mut bytes, size) = ([0; PAGE as usize], c.memory.read::<u32>(attributes)?);
     c.memory.read_into(attributes, &mut bytes[..size.clamp(FIRST_VERSION_BYTES, PAGE) as usize])?;
     swap_fields(&mut bytes, SCHEDULING_FIELDS);
-    c.host(sys::sched_setattr(thread, &mut bytes, flags))
+    let outcome = c.host(sys::sched_setattr(thread, &mut bytes, flags));
+    if outcome == Err(E2BIG) {
+        // The host has left the size of its own structure in the first field.
+        swap_fields(&mut bytes, &[4]);
+        _ = c.memory.write_bytes(attributes, &bytes[..4]);
+    }
+    outcome
 }
 
 fn sched_getattr(c: &Call, thread: i32, result: u32, size: u32, flags: u32) -> Result {

@@ -13,6 +13,7 @@ use super::table::{Claim, Table};
 use super::task::{Task, TaskState};
 use crate::host;
 use crate::memory::{Memory, Object};
+use crate::wire::update;
 
 /// Linux follows a robust list no further than this.
 const MAX_LOCKS: usize = 2048;
@@ -37,7 +38,7 @@ fn owner_of(word: &AtomicU32) -> u32 {
 fn mark_owner_died(word: &AtomicU32, thread: u32) -> bool {
     let marked =
         |old: u32| (old & FUTEX_TID_MASK == thread).then_some(old & FUTEX_WAITERS | FUTEX_OWNER_DIED);
-    let was_held = word.fetch_update(SeqCst, SeqCst, |old| marked(u32::from_be(old)).map(u32::to_be)).is_ok();
+    let was_held = update(word, marked) & FUTEX_TID_MASK == thread;
     _ = host::futex_wake(word.as_ptr().expose_provenance(), 0, i32::MAX as u32);
     was_held
 }
@@ -53,7 +54,7 @@ pub fn release_locks(memory: &Memory, head: u32, thread: u32) -> Vec<u32> {
 pub fn retake_lock(memory: &Memory, address: u32, thread: u32) {
     let retaken = |old: u32| (old & !FUTEX_WAITERS == FUTEX_OWNER_DIED).then_some(FUTEX_WAITERS | thread);
     if let Ok(word) = memory.atomic(address) {
-        _ = word.fetch_update(SeqCst, SeqCst, |old| retaken(u32::from_be(old)).map(u32::to_be));
+        update(word, retaken);
     }
 }
 
