@@ -1,5 +1,4 @@
 //! Starting the process.
-#![allow(unsafe_code)]
 
 use std::convert::Infallible;
 use std::io;
@@ -11,7 +10,7 @@ use longword::{AddressSpace, Register};
 use longword_debug::Registers;
 
 use crate::handover::Handover;
-use crate::host::{self, input, sys};
+use crate::host::{self, sys};
 use crate::load::{Cause, Error, Program, Source};
 use crate::memory::{Memory, Resource};
 use crate::process::Process;
@@ -26,9 +25,10 @@ impl Launch {
     pub fn run(self) -> Error {
         let path = self.program.clone();
         let failure = |cause| Error::new(&path, None, cause);
-        let sysroot = self.sysroot.as_ref().map(|folder| {
-            let absolute = folder.read_dir().and_then(|_| folder.canonicalize());
-            absolute.map_err(|error| Cause::Host(format!("use {} as the sysroot", folder.display()), error))
+        let sysroot = self.sysroot.as_ref().map(|directory| {
+            let absolute = directory.read_dir().and_then(|_| directory.canonicalize());
+            absolute
+                .map_err(|error| Cause::Host(format!("use {} as the sysroot", directory.display()), error))
         });
         let sysroot = match sysroot.transpose() {
             Ok(root) => root.filter(|root| root.parent().is_some()).map(Sysroot::new),
@@ -107,12 +107,12 @@ impl Launch {
         registers.float = Registers::of(&cpu).float;
         let thread = Thread::first(process, cpu, registers, actions, mask);
         thread.debuggee.replace(debuggee);
-        thread.enrol(host::thread_id());
+        thread.register(host::thread_id());
         let status = thread.run(syscall::make);
         // Other threads go on without the first.
         drop(thread);
         loop {
-            _ = sys!(SYS_exit, status);
+            _ = sys::exit(status).run();
         }
     }
 
@@ -130,7 +130,7 @@ impl Launch {
     fn raise_stack_limit(&self) -> io::Result<()> {
         if let Some(wanted) = self.stack_bytes {
             let [soft, hard] = host::limit(libc::RLIMIT_STACK as _)?;
-            sys!(SYS_prlimit64, 0, libc::RLIMIT_STACK, input(&[soft.max(wanted), hard]), 0)?;
+            host::set_limit(libc::RLIMIT_STACK as _, [soft.max(wanted), hard])?;
         }
         Ok(())
     }

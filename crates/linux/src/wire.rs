@@ -1,5 +1,8 @@
 //! Values as they lie in guest memory: big-endian, with no padding but what is spelled out.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+
 pub trait Wire: Sized {
     const SIZE: usize;
     /// `bytes` has at least [`Self::SIZE`] bytes, here and in `put`.
@@ -47,6 +50,20 @@ impl<T: Wire, const N: usize> Wire for [T; N] {
     }
 }
 
+/// Changes a big-endian word atomically, if `change` gives a value, and gives what it was.
+pub fn update(word: &AtomicU32, mut change: impl FnMut(u32) -> Option<u32>) -> u32 {
+    let (Ok(old) | Err(old)) =
+        word.fetch_update(SeqCst, SeqCst, |old| change(u32::from_be(old)).map(u32::to_be));
+    u32::from_be(old)
+}
+
+/// A C string in a field of fixed size, cut short if need be.
+pub fn c_field<const N: usize>(text: &[u8]) -> [u8; N] {
+    let (mut field, length) = ([0; N], text.len().min(N - 1));
+    field[..length].copy_from_slice(&text[..length]);
+    field
+}
+
 /// Changes the byte order of a structure's first fields, which have these sizes.
 pub fn swap_fields(mut bytes: &mut [u8], sizes: &[usize]) {
     for &size in sizes {
@@ -62,7 +79,9 @@ pub type Layout = (&'static str, &'static str, &'static [(&'static str, usize)])
 /// Declares guest structures, and `LAYOUTS`, by which a test compares them with the C headers. A field
 /// whose name starts with `_` is padding, or has no single name in C.
 macro_rules! structures {
-    ($($(#[$doc:meta])* $name:ident = $c_name:literal in $header:literal { $($field:ident: $type:ty),* $(,)? })*) => {
+    ($(
+        $(#[$doc:meta])* $name:ident = $c_name:literal in $header:literal { $($field:ident: $type:ty),* $(,)? }
+    )*) => {
         structures! { $($(#[$doc])* $name { $($field: $type),* })* }
 
         #[cfg(test)]

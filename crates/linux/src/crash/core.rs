@@ -1,5 +1,4 @@
 //! The core file, in the form that m68k Linux gives it.
-#![allow(unsafe_code)]
 
 use std::fs::{self, File};
 use std::io;
@@ -11,12 +10,13 @@ use longword::Cpu;
 use longword_debug::Registers;
 use object::elf;
 
+use crate::abi::to_id16;
 use crate::host::{self, sys};
 use crate::memory::{Memory, PAGE};
 use crate::process::Process;
 use crate::report;
 use crate::sync::lock;
-use crate::wire::Wire;
+use crate::wire::{Wire, c_field};
 
 const NAME: &str = "core";
 const FILE_HEADER_BYTES: u32 = 52;
@@ -30,7 +30,7 @@ fn note(kind: u32, contents: &[u8]) -> Vec<u8> {
 
 /// The IDs of the parent, the group and the session.
 fn relatives() -> [u32; 3] {
-    [sys!(SYS_getppid), sys!(SYS_getpgid, 0), sys!(SYS_getsid, 0)].map(|id| id.unwrap_or(0) as u32)
+    [sys::getppid().run(), sys::getpgid(0).run(), sys::getsid(0).run()].map(|id| id.unwrap_or(0) as u32)
 }
 
 /// `struct elf_prstatus`, and the FPU's registers.
@@ -52,19 +52,14 @@ fn thread_notes(id: u32, registers: &Registers, signal: i32) -> Vec<u8> {
 
 /// `struct elf_prpsinfo`, the auxiliary vector, and the mapped files.
 fn process_notes(process: &Process) -> Vec<u8> {
-    let field = |text: &[u8], size: usize| {
-        let mut field = text[..text.len().min(size - 1)].to_vec();
-        field.resize(size, 0);
-        field
-    };
-    let owner = [sys!(SYS_getuid), sys!(SYS_getgid)].map(|id| id.unwrap_or(0) as u16);
+    let owner = [sys::getuid().run(), sys::getgid().run()].map(|id| to_id16(id.unwrap_or(0) as u32));
     let info = [
         b"\0R\0\0\0\0\0\0".to_vec(),
         owner.to_bytes(),
         std::process::id().to_bytes(),
         relatives().to_bytes(),
-        field(process.program.file_name().unwrap_or_default().as_bytes(), 16),
-        field(process.launch.arguments.join(" ".as_ref()).as_bytes(), 80),
+        c_field::<16>(process.program.file_name().unwrap_or_default().as_bytes()).to_vec(),
+        c_field::<80>(process.launch.arguments.join(" ".as_ref()).as_bytes()).to_vec(),
     ];
     let mut files = process.memory.mappings().unwrap_or_default();
     files.retain(|mapping| mapping.name.starts_with('/'));
@@ -135,11 +130,11 @@ fn fill(file: &File, memory: &Memory, notes: &[u8], limit: u64) -> io::Result<()
     Ok(())
 }
 
-/// Writes `core` in the working folder, if the limit allows. `id` is the thread that is in the CPU. Tells whether
+/// Writes `core` in the working directory, if the limit allows. `id` is the thread that is in the CPU. Tells whether
 /// the process counts as having dumped core, which it does even if the limit is too low for the file.
 pub fn write_core(process: &Process, id: u32, cpu: &Cpu, signal: i32) -> bool {
     let limit = host::limit(libc::RLIMIT_CORE as _).map_or(0, |[soft, _]| soft);
-    if limit < PAGE.into() || sys!(SYS_prctl, libc::PR_GET_DUMPABLE) != Ok(1) {
+    if limit < PAGE.into() || sys::prctl(libc::PR_GET_DUMPABLE, 0, 0, 0, 0).run() != Ok(1) {
         return false;
     }
     let mut notes = [thread_notes(id, &Registers::of(cpu), signal), process_notes(process)].concat();
@@ -157,22 +152,26 @@ pub fn write_core(process: &Process, id: u32, cpu: &Cpu, signal: i32) -> bool {
     failure.err().is_none_or(|error| error.kind() == io::ErrorKind::QuotaExceeded)
 }
 
-/// Only a dump of the host's own can put "core dumped" in the status. This moves to a private folder in which
+/// Only a dump of the host's own can put "core dumped" in the status. This moves to a private directory in which
 /// the host may leave the first page of one, and tells whether it could.
 pub fn divert_host_dump() -> bool {
-    let user = sys!(SYS_geteuid).unwrap_or(0) as u32;
-    let folder = format!("/tmp/longword-dump-{user}");
-    let stays_in_folder = |pattern: Vec<u8>| !pattern.iter().any(|byte| b"|@/".contains(byte));
+    let user = sys::geteuid().run().unwrap_or(0) as u32;
+    let directory = format!("/tmp/longword-dump-{user}");
+    let stays_in_directory = |pattern: Vec<u8>| !pattern.iter().any(|byte| b"|@/".contains(byte));
     let is_private =
         |status: fs::Metadata| status.is_dir() && status.uid() == user && status.mode() & 0o77 == 0;
-    if !fs::read("/proc/sys/kernel/core_pattern").is_ok_and(stays_in_folder) {
+    if !fs::read("/proc/sys/kernel/core_pattern").is_ok_and(stays_in_directory) {
         return false;
     }
-    _ = fs::DirBuilder::new().mode(0o700).create(&folder);
-    let is_ready =
-        fs::symlink_metadata(&folder).is_ok_and(is_private) && std::env::set_current_dir(&folder).is_ok();
+    _ = fs::DirBuilder::new().mode(0o700).create(&directory);
+    let is_ready = fs::symlink_metadata(&directory).is_ok_and(is_private)
+        && std::env::set_current_dir(&directory).is_ok();
     if is_ready {
-        fs::read_dir(&folder).into_iter().flatten().flatten().for_each(|old| _ = fs::remove_file(old.path()));
+        fs::read_dir(&directory)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .for_each(|old| _ = fs::remove_file(old.path()));
     }
     is_ready
 }

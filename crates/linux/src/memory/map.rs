@@ -5,15 +5,15 @@ use std::ops::Range;
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
 
-use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_READ, PROT_WRITE};
+use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_READ, PROT_WRITE};
 use longword::Permission;
 
 use super::areas::{Area, Areas, Kind};
-use super::large::Need;
+use super::large::Alignment;
 use super::object::{Object, View};
-use super::{Memory, PAGE, TASK_SIZE, page_floor};
+use super::{GuestPages, Memory, PAGE, TASK_SIZE, page_floor};
 use crate::errno::{EAGAIN, EEXIST, EFAULT, EINVAL, ENOMEM, EPERM, Errno, Result};
-use crate::host::{self, Word, output, sys};
+use crate::host::{self, Word, sys};
 use crate::sync::lock;
 
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +52,7 @@ impl Backing {
         }
     }
 
-    /// The area that this makes at `start`, and how many of its bytes are surely there.
+    /// The area that this makes at `start`, and how many of its bytes exist in its file.
     fn describe(self, start: u32, protection: i32) -> Result<(Area, u64)> {
         let protection = protection & (PROT_READ | PROT_WRITE | PROT_EXEC);
         let view = |object, offset: u64, is_constant| View {
@@ -87,13 +87,13 @@ impl Backing {
 fn is_charset_cache(fd: i32) -> bool {
     const MAGIC: u32 = 0x2001_0324;
     let mut head = [0u8; 4];
-    sys!(SYS_fcntl, fd, libc::F_GETFL).is_ok_and(|flags| flags as i32 & libc::O_ACCMODE == libc::O_RDONLY)
-        && sys!(SYS_pread64, fd, output(&mut head), head.len(), 0).is_ok_and(|_| head == MAGIC.to_be_bytes())
+    host::is_read_only(fd) == Ok(true)
+        && sys::pread64(fd, &mut head[..], 0).run().is_ok_and(|_| head == MAGIC.to_be_bytes())
 }
 
 /// Why the guest may not touch an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum PageFault {
     Unmapped,
     Protected,
     PastEnd,
@@ -107,19 +107,25 @@ pub(super) fn pages(address: u32, length: u32, too_far: Errno) -> Result<Range<u
     Ok(address..end.filter(|&end| end <= TASK_SIZE).ok_or(too_far)?)
 }
 
-pub(super) fn host_protection(permission: Permission) -> Word {
-    (match permission {
+pub(super) fn host_protection(permission: Permission) -> i32 {
+    match permission {
         Permission::None => libc::PROT_NONE,
         Permission::Read => PROT_READ,
         Permission::ReadWrite => PROT_READ | PROT_WRITE,
-    }) as Word
+    }
 }
 
 impl Memory {
-    pub(super) fn choose(&self, areas: &Areas, place: Place, length: u32, need: Need) -> Result<Range<u32>> {
-        let suits = |range: &Range<u32>| !self.host_page.is_large() || self.suits(areas, range, need);
+    pub(super) fn choose(
+        &self,
+        areas: &Areas,
+        place: Place,
+        length: u32,
+        alignment: Alignment,
+    ) -> Result<Range<u32>> {
+        let suits = |range: &Range<u32>| !self.host_page.is_large() || self.suits(areas, range, alignment);
         let find = |length| match self.host_page.is_large() {
-            true => self.find_host_pages(areas, length, need),
+            true => self.find_host_pages(areas, length, alignment),
             false => areas.find_room(length, |gap| gap),
         };
         let range = match place {
@@ -137,8 +143,8 @@ impl Memory {
         }
     }
 
-    /// Keeps the mappings as they are.
-    pub fn freeze(&self) -> MutexGuard<'_, impl Sized + use<>> {
+    /// Keeps other threads from changing the mappings.
+    pub fn lock_mappings(&self) -> MutexGuard<'_, impl Sized + use<>> {
         lock(&self.areas)
     }
 
@@ -146,10 +152,11 @@ impl Memory {
         self.space.pointer(address).expose_provenance()
     }
 
-    /// The caller holds the lock on the areas, and the host's pages allow as much.
+    /// Tells the engine what the guest may do. The caller holds the lock on the areas, and the host's pages
+    /// allow as much.
     pub(super) fn permit(&self, range: Range<u32>, permission: Permission) {
         if !range.is_empty() {
-            // SAFETY: as stated above.
+            // SAFETY: each caller holds the lock, maps before it grants, and revokes before it unmaps.
             unsafe { self.space.set_permission(range.start, range.len() as u32, permission) };
         }
     }
@@ -158,10 +165,10 @@ impl Memory {
         areas.within(range).for_each(|(part, _)| self.permit(part, Permission::None));
     }
 
-    /// Tells the engine of what the record holds.
+    /// Gives the engine the permissions of the areas in a range.
     pub(super) fn grant(&self, areas: &Areas, range: Range<u32>) {
         for (part, area) in areas.within(range) {
-            self.declare(part, area, area.granted());
+            self.declare(part, area, area.engine_permission());
         }
     }
 
@@ -177,7 +184,7 @@ impl Memory {
         areas.release_files(files);
     }
 
-    /// Gives the keys of the files that the range showed.
+    /// Removes a range from the record, and gives the keys of the files that it mapped.
     fn forget(&self, areas: &mut Areas, range: Range<u32>) -> Vec<u64> {
         let was_shared = areas.within(range.clone()).any(|(_, area)| area.view.is_some());
         self.sharing_version.fetch_add(was_shared.into(), Relaxed);
@@ -188,20 +195,20 @@ impl Memory {
 
     pub fn map(&self, place: Place, length: u32, protection: i32, backing: Backing) -> Result {
         let areas = &mut lock(&self.areas);
-        let range = self.choose(areas, place, length, self.need(backing, length))?;
+        let range = self.choose(areas, place, length, self.alignment(backing, length))?;
         self.map_new(areas, range.clone(), protection, backing).and(Ok(range.start))
     }
 
     /// Maps on the guest's behalf, within its limits.
     fn map_new(&self, areas: &mut Areas, range: Range<u32>, protection: i32, backing: Backing) -> Result<()> {
         let (area, present) = backing.describe(range.start, protection)?;
-        areas.afford(range.len(), area, range.clone())?;
+        areas.check_limits(range.len(), area, range.clone())?;
         let end = range.start + (present.min(range.len() as u64) as u32).next_multiple_of(PAGE);
         self.map_range(areas, range.clone(), area, backing, end)?;
         if end < range.end {
             self.mark_past_end(areas, end..range.end);
         }
-        let how = areas.locks_new;
+        let how = areas.future_lock_flags;
         if how.is_some_and(|how| self.lock_range(areas, range.start..end, area, how).is_err()) {
             return self.unmap_range(areas, range).and(Err(EAGAIN));
         }
@@ -213,7 +220,7 @@ impl Memory {
         areas.change(range, |area| area.kind = Kind::PastEnd);
     }
 
-    /// A file has the pages below `end`.
+    /// Maps a range with no check of the limits. Pages from `end` on lie past the end of the file.
     pub(super) fn map_range(
         &self,
         areas: &mut Areas,
@@ -225,30 +232,20 @@ impl Memory {
         if self.host_page.is_large() {
             return self.map_large(areas, range, area, backing, end);
         }
-        let start = self.host_address(range.start);
-        let mmap = |flags: i32, fd: i32, offset: u64| {
-            sys!(
-                SYS_mmap,
-                start,
-                range.len(),
-                host_protection(area.permission()),
-                flags | MAP_FIXED,
-                fd,
-                offset
-            )
-        };
+        let pages = self.pages_at(&range);
+        let mmap = |flags, fd, offset| pages.map(host_protection(area.permission()), flags, fd, offset);
         self.revoke(areas, range.clone());
         let outcome = match backing {
             Backing::Zeros(flags) => mmap(flags & !libc::MAP_GROWSDOWN | MAP_ANONYMOUS, -1, 0),
             Backing::File { flags, fd, offset } => mmap(flags, fd, offset),
-            Backing::Segment { id, flags } => sys!(SYS_shmat, id, start, flags | libc::SHM_REMAP),
+            Backing::Segment { id, flags } => pages.attach(id, flags),
         };
         match outcome {
-            Ok(_) => self.record(areas, range.clone(), area),
+            Ok(()) => self.record(areas, range.clone(), area),
             Err(_) => self.close_hole(areas, range.clone())?,
         }
         self.grant(areas, range);
-        outcome.map(drop)
+        outcome
     }
 
     /// Maps a page that the guest can read and never change, just above its own addresses.
@@ -306,22 +303,23 @@ impl Memory {
 
     /// The range stays reserved, or the host might put something of its own there.
     pub(super) fn unmap_range(&self, areas: &mut Areas, range: Range<u32>) -> Result<()> {
-        const RESERVED: Word = (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED) as Word;
+        const RESERVED: i32 = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
         self.revoke(areas, range.clone());
         if self.host_page.is_large() && !range.is_empty() {
             let files = self.forget(areas, range.clone());
             areas.release_files(files);
-            return self.settle(areas, range);
+            return self.sync_host_pages(areas, range);
         }
-        sys!(SYS_mmap, self.host_address(range.start), range.len(), 0, RESERVED, -1, 0)
+        self.pages_at(&range)
+            .map(libc::PROT_NONE, RESERVED, -1, 0)
             .inspect_err(|_| self.grant(areas, range.clone()))?;
         self.forget(areas, range);
         Ok(())
     }
 
-    /// Linux may clear a place before it finds that it cannot map there. What was there is then gone.
+    /// Reserves a range again if a failed `mmap` or `mremap` has left it unmapped, as Linux may.
     pub(super) fn close_hole(&self, areas: &mut Areas, range: Range<u32>) -> Result<()> {
-        if sys!(SYS_msync, self.host_address(range.start), range.len(), libc::MS_ASYNC) == Err(ENOMEM) {
+        if self.pages_at(&range).sync(libc::MS_ASYNC as u32).run() == Err(ENOMEM) {
             self.unmap_range(areas, range)
         } else {
             Ok(())
@@ -357,19 +355,16 @@ impl Memory {
     fn protect_range(&self, areas: &mut Areas, range: Range<u32>, protection: i32) -> Result<()> {
         for (part, old) in areas.within(range).collect::<Vec<_>>() {
             let new = Area { protection, ..old };
-            areas.afford(part.len(), new, part.clone())?;
+            areas.check_limits(part.len(), new, part.clone())?;
             if new.permission() < old.permission() {
-                self.permit(part.clone(), new.granted());
+                self.permit(part.clone(), new.engine_permission());
             }
             let outcome = match self.host_page.is_large() {
                 true => self.protect_large(areas, part.clone(), old, new),
-                false => sys!(
-                    SYS_mprotect,
-                    self.host_address(part.start),
-                    part.len(),
-                    host_protection(new.permission())
-                )
-                .map(|_| areas.insert(part.clone(), new)),
+                false => self
+                    .pages_at(&part)
+                    .protect(host_protection(new.permission()))
+                    .map(|()| areas.insert(part.clone(), new)),
             };
             self.grant(areas, part);
             outcome?;
@@ -401,19 +396,22 @@ impl Memory {
         areas.heap.end
     }
 
-    /// The address and the length of the host pages that hold a range of pages, all of which must be mapped.
-    pub fn host_pages(&self, address: u32, length: u32) -> Result<(Word, Word)> {
+    /// The host pages that hold a range of pages, all of which must be mapped.
+    pub fn host_pages(&self, address: u32, length: u32) -> Result<GuestPages<'_>> {
         let range = pages(address, length, ENOMEM)?;
-        let is_mapped = lock(&self.areas).is_mapped(range.clone());
-        let outer = self.host_page.outer(&range);
-        is_mapped.then(|| (self.host_address(outer.start), outer.len())).ok_or(ENOMEM)
+        lock(&self.areas).is_mapped(range.clone()).then(|| self.pages_at(&range)).ok_or(ENOMEM)
+    }
+
+    /// The parts of a range that the guest has mapped.
+    pub fn mapped_parts(&self, range: Range<u32>) -> Vec<Range<u32>> {
+        let range = range.start.min(TASK_SIZE)..range.end.min(TASK_SIZE);
+        lock(&self.areas).within(range).map(|(part, _)| part).collect()
     }
 
     /// `mincore`: a byte for each page of a range, whose low bit tells whether its host page is in memory.
     pub(super) fn residence(&self, range: Range<u32>) -> Result<Vec<u8>> {
         let (outer, size) = (self.host_page.outer(&range), host::page_bytes());
-        let mut states = vec![0u8; outer.len() / size as usize];
-        sys!(SYS_mincore, self.host_address(outer.start), outer.len(), output(&mut *states))?;
+        let states = self.pages_at(&range).residence()?;
         Ok(range.step_by(PAGE as usize).map(|page| states[((page - outer.start) / size) as usize]).collect())
     }
 
@@ -422,17 +420,17 @@ impl Memory {
         self.write_bytes(answer, &self.residence(pages(address, length, ENOMEM)?)?).and(Ok(0))
     }
 
-    /// Judges an access that the engine refused. It may be right after all: a file has grown, an area
-    /// grows down, shared memory was withheld, or another thread was changing the mappings.
-    pub fn admit(&self, address: u32, needed: Permission) -> std::result::Result<(), Refusal> {
+    /// Handles an access that the engine refused. It succeeds if a file has grown, an area grows down, shared
+    /// memory was write-protected for a moment, or another thread was changing the mappings.
+    pub fn handle_fault(&self, address: u32, needed: Permission) -> std::result::Result<(), PageFault> {
         let (areas, page) = (&mut lock(&self.areas), page_floor(address));
         let grown = |areas: &mut Areas| (page < TASK_SIZE).then(|| self.grow_down(areas, page)).flatten();
-        let area = areas.at(address).or_else(|| grown(areas)).ok_or(Refusal::Unmapped)?;
+        let area = areas.at(address).or_else(|| grown(areas)).ok_or(PageFault::Unmapped)?;
         if area.permission() < needed {
-            return Err(Refusal::Protected);
+            return Err(PageFault::Protected);
         }
         if !host::can_read(self.host_address(page)) || !self.find_in_file(areas, page, area) {
-            return Err(Refusal::PastEnd);
+            return Err(PageFault::PastEnd);
         }
         self.declare(page..page + PAGE, area, area.permission());
         Ok(())

@@ -1,20 +1,13 @@
 //! `mremap`.
-#![allow(unsafe_code)]
 
 use std::ops::Range;
 
-use libc::{MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE};
-
 use super::areas::{Area, Areas, Kind};
 use super::map::pages;
-use super::{Memory, PAGE, Place};
+use super::staging::Staged;
+use super::{Memory, Place};
 use crate::errno::{EFAULT, EINVAL, ENOMEM, Result};
-use crate::host::{Word, sys};
 use crate::sync::lock;
-
-fn mremap(start: Word, length: usize, new_length: usize, flags: i32, target: Word) -> Result<Word> {
-    sys!(SYS_mremap, start, length, new_length, MREMAP_MAYMOVE | flags, target)
-}
 
 fn overlap(one: &Range<u32>, other: &Range<u32>) -> bool {
     one.start < other.end && other.start < one.end
@@ -55,19 +48,19 @@ impl Memory {
         let last = areas.at(kept.end - 1).filter(|_| areas.is_mapped(kept.clone())).ok_or(EFAULT)?;
         let has_room = |more: Range<u32>| {
             areas.is_free(more.clone())
-                && (!self.host_page.is_large() || self.has_good_neighbours(areas, &more, last))
+                && (!self.host_page.is_large() || self.fits_neighbours(areas, &more, last))
         };
         let fits = |range: &Range<u32>| range.end <= old.end || has_room(old.end..range.end);
         let new = match (destination, pages(address, length, ENOMEM).ok().filter(fits)) {
             (Some(place @ Place::Over(_)), _) | (Some(place), None) => {
-                self.choose(areas, place, length, last.need_after(address))?
+                self.choose(areas, place, length, last.alignment_when_moved(address))?
             }
             (_, in_place) => in_place.ok_or(ENOMEM)?,
         };
         if matches!(destination, Some(Place::Over(_))) && overlap(&new, &old) {
             return Err(EINVAL);
         }
-        areas.afford(new.len(), last, old.clone())?;
+        areas.check_limits(new.len(), last, old.clone())?;
         if new != kept && self.host_page.is_large() {
             self.remap_large(areas, kept.clone(), new.clone(), last.growth())?;
             if new.start != kept.start {
@@ -88,7 +81,7 @@ impl Memory {
         self.remap_and_keep(&mut lock(&self.areas), old, length, Ok(place))
     }
 
-    /// Makes a second mapping from one that stays. If `old` is empty, both show the same shared memory.
+    /// Makes a second mapping from one that stays. If `old` is empty, both map the same shared memory.
     fn remap_and_keep(
         &self,
         areas: &mut Areas,
@@ -100,28 +93,27 @@ impl Memory {
         if old.is_empty() && area.view.is_none() {
             return Err(EINVAL);
         }
-        let new = self.choose(areas, place?, length, area.need_after(old.start))?;
+        let new = self.choose(areas, place?, length, area.alignment_when_moved(old.start))?;
         if overlap(&new, &old) {
             return Err(EINVAL);
         }
-        areas.afford(new.len(), area, new.clone())?;
+        areas.check_limits(new.len(), area, new.clone())?;
         if self.host_page.is_large() {
             self.remap_large(areas, old.clone(), new.clone(), area.growth())?;
             areas.change(old.clone(), |area| area.is_locked = false);
             let parts: Vec<_> = areas.within(old.clone()).collect();
-            self.settle(areas, old)?;
+            self.sync_host_pages(areas, old)?;
             return parts
                 .into_iter()
                 .try_for_each(|(part, area)| self.discard(areas, part, area))
                 .and(Ok(new.start));
         }
-        let flags = MREMAP_FIXED | if old.is_empty() { 0 } else { MREMAP_DONTUNMAP };
+
         self.revoke(areas, new.clone());
         self.revoke(areas, old.clone());
-        let outcome =
-            mremap(self.host_address(old.start), old.len(), new.len(), flags, self.host_address(new.start));
+        let outcome = self.pages_at(&old).remap_and_keep(self.pages_at(&new));
         match outcome {
-            Ok(_) => self.record(areas, new.clone(), area.growth().moved(old.start, new.start)),
+            Ok(()) => self.record(areas, new.clone(), area.growth().moved(old.start, new.start)),
             Err(_) => self.close_hole(areas, new.clone())?,
         }
         self.grant(areas, old);
@@ -132,19 +124,16 @@ impl Memory {
     /// Moves by way of a place outside the guest's space, since the host cannot grow a mapping into our
     /// reservation. The old place stays mapped meanwhile where the host can do that. New pages are `growth`.
     fn move_pages(&self, areas: &mut Areas, from: Range<u32>, to: Range<u32>, growth: Area) -> Result<()> {
-        let (source, length) = (self.host_address(from.start), from.len());
+        let source = self.pages_at(&from);
         self.revoke(areas, from.clone());
-        let outside = mremap(source, length, length, MREMAP_DONTUNMAP, 0)
-            .or_else(|_| {
-                mremap(source, length, length + PAGE as usize, 0, 0)
-                    .and_then(|place| mremap(place, length + PAGE as usize, length, 0, 0))
-            })
+        let mut outside = Staged::take(source)
+            .or_else(|_| Staged::take_and_unmap(source))
             .inspect_err(|_| self.grant(areas, from.clone()))?;
         let parts: Vec<_> = areas.within(from.clone()).collect();
         self.unmap_range(areas, from.clone())?;
         let mut put_at = |place: Range<u32>| {
             self.revoke(areas, place.clone());
-            let outcome = mremap(outside, length, place.len(), MREMAP_FIXED, self.host_address(place.start));
+            let outcome = outside.move_to(self.pages_at(&place));
             if outcome.is_ok() {
                 self.record(areas, place.clone(), growth.moved(from.start, place.start));
                 let moved = |address: u32| address - from.start + place.start;
@@ -155,7 +144,7 @@ impl Memory {
                 self.close_hole(areas, place.clone())?;
             }
             self.grant(areas, place);
-            outcome.map(drop)
+            outcome
         };
         // A `realloc` that fails must leave the old block as it was.
         put_at(to).inspect_err(|_| _ = put_at(from.clone()))

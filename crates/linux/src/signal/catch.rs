@@ -7,14 +7,13 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
-use libc::SIG_DFL;
 use longword::Remote;
 
 use super::info::is_fault;
-use super::{Actions, FAULT_SET, FAULTS, HostInfo, SET_BYTES, Signals, bit};
-use crate::host::{self, input, output, sys};
+use super::{Actions, FAULT_SET, FAULTS, HostAction, SET_BYTES, Signals, bit};
+use crate::host::{self, HostInfo, sys};
+use crate::kick::Kick;
 use crate::memory::Memory;
-use crate::nudge::Nudge;
 use crate::report;
 use crate::sync::lock;
 use crate::turn::Turn;
@@ -26,46 +25,15 @@ thread_local! {
     static LISTENER: Cell<Option<Listener>> = const { Cell::new(None) };
 }
 
-/// The kernel's `struct sigaction`.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct HostAction {
-    pub handler: usize,
-    flags: u64,
-    restorer: usize,
-    mask: u64,
-}
-
-impl HostAction {
-    pub fn of(signal: i32) -> Self {
-        let mut action = Self::default();
-        _ = sys!(SYS_rt_sigaction, signal, 0, output(&mut action), SET_BYTES);
-        action
-    }
-
-    pub fn with(self, handler: usize, flags: u32) -> Self {
-        Self { handler, flags: self.flags | u64::from(flags), ..self }
-    }
-
-    pub fn restarting(self, restarts: bool) -> Self {
-        const RESTART: u64 = libc::SA_RESTART as u64;
-        Self { flags: self.flags & !RESTART | if restarts { RESTART } else { 0 }, ..self }
-    }
-
-    pub fn install(&self, signal: i32) {
-        _ = sys!(SYS_rt_sigaction, signal, input(self), 0, SET_BYTES);
-    }
-}
-
-/// The fault signals that were sent to the process, and that came to a thread which blocks them. The host would
-/// have kept them for another.
+/// Fault signals that were sent to the process, but caught by a thread whose guest mask blocks them. They wait
+/// here for a thread that does not.
 #[derive(Default)]
-pub struct Pending {
+pub struct ProcessPending {
     set: AtomicU64,
     signals: Mutex<Vec<HostInfo>>,
 }
 
-impl Pending {
+impl ProcessPending {
     #[inline]
     pub fn set(&self) -> u64 {
         self.set.load(SeqCst)
@@ -86,57 +54,59 @@ impl Pending {
     }
 }
 
-/// The signals that a thread has caught: one of each kind that the host never blocks, and one other.
-pub struct Inbox {
-    /// Set while the run loop has something to look at. Host calls are refused meanwhile.
-    pub alert: AtomicU8,
-    waiting: AtomicU64,
-    /// The handler writes a slot only while its signal is not waiting, and the thread reads it only while it is.
+/// The signals that a thread has caught and not yet delivered: one of each fault signal, which the host never
+/// blocks, and one other.
+pub struct Caught {
+    /// Set while the run loop has work to do. Host calls fail with `RESTART` meanwhile.
+    pub alert_flag: AtomicU8,
+    pending: AtomicU64,
+    /// The handler writes a slot only while its signal is not pending, and the thread reads it only while it
+    /// is.
     slots: [Cell<HostInfo>; FAULTS.len() + 1],
     remote: Remote,
 }
 
-impl Inbox {
+impl Caught {
     pub fn new(remote: Remote) -> Self {
-        Self { alert: 1.into(), waiting: 0.into(), slots: Default::default(), remote }
+        Self { alert_flag: 1.into(), pending: 0.into(), slots: Default::default(), remote }
     }
 
     fn slot(&self, signal: i32) -> &Cell<HostInfo> {
         &self.slots[FAULTS.iter().position(|&fault| fault == signal).unwrap_or(FAULTS.len())]
     }
 
-    pub fn ring(&self) {
-        self.alert.store(1, SeqCst);
+    pub fn alert(&self) {
+        self.alert_flag.store(1, SeqCst);
         self.remote.stop();
     }
 
-    /// Tells whether it has rung since the last answer.
-    pub fn answer(&self) -> bool {
-        self.alert.load(SeqCst) != 0 && self.alert.swap(0, SeqCst) != 0
+    /// Clears the alert, and tells whether it was set.
+    pub fn take_alert(&self) -> bool {
+        self.alert_flag.load(SeqCst) != 0 && self.alert_flag.swap(0, SeqCst) != 0
     }
 
-    pub fn waiting(&self) -> u64 {
-        self.waiting.load(SeqCst)
+    pub fn pending(&self) -> u64 {
+        self.pending.load(SeqCst)
     }
 
     fn put(&self, signal: i32, info: HostInfo) {
-        if self.waiting() & bit(signal) == 0 {
+        if self.pending() & bit(signal) == 0 {
             self.slot(signal).set(info);
-            self.waiting.fetch_or(bit(signal), SeqCst);
+            self.pending.fetch_or(bit(signal), SeqCst);
         }
-        self.ring();
+        self.alert();
     }
 
-    /// The code of the first waiting signal among these.
+    /// The `si_code` of the lowest pending signal in a set.
     pub fn code(&self, among: u64) -> Option<i32> {
-        let signal = std::num::NonZero::new(self.waiting() & among)?.trailing_zeros() as i32 + 1;
+        let signal = std::num::NonZero::new(self.pending() & among)?.trailing_zeros() as i32 + 1;
         Some(self.slot(signal).get().code)
     }
 
     pub fn take(&self, among: u64) -> Option<HostInfo> {
-        let signal = std::num::NonZero::new(self.waiting() & among)?.trailing_zeros() as i32 + 1;
+        let signal = std::num::NonZero::new(self.pending() & among)?.trailing_zeros() as i32 + 1;
         let info = self.slot(signal).get();
-        self.waiting.fetch_and(!bit(signal), SeqCst);
+        self.pending.fetch_and(!bit(signal), SeqCst);
         Some(info)
     }
 }
@@ -150,13 +120,13 @@ pub unsafe fn listen(signals: &Signals, turn: &Turn, memory: &'static Memory) {
 }
 
 pub fn stop_listening() {
-    block_for_good();
+    block_all();
     LISTENER.set(None);
 }
 
 /// Queues a signal that we have taken from the host, for the calling thread to take again.
 pub fn requeue(info: HostInfo) {
-    _ = sys!(SYS_rt_tgsigqueueinfo, std::process::id(), host::thread_id(), info.signal, input(&info));
+    _ = sys::rt_tgsigqueueinfo(std::process::id(), host::thread_id(), info.signal, &info).run();
 }
 
 unsafe extern "C" fn catch(signal: c_int, info: *mut HostInfo, context: *mut c_void) {
@@ -164,14 +134,16 @@ unsafe extern "C" fn catch(signal: c_int, info: *mut HostInfo, context: *mut c_v
     let (info, context) = unsafe { (*info, &mut *context.cast::<libc::ucontext_t>()) };
     // SAFETY: whoever set the listener keeps its parts alive.
     let listener =
-        LISTENER.get().map(|(signals, turn, memory)| unsafe { (&(*signals).inbox, &*turn, memory) });
+        LISTENER.get().map(|(signals, turn, memory)| unsafe { (&(*signals).caught, &*turn, memory) });
     if is_fault(signal, info.code) {
         // The engine takes the guest's faults, so this one is ours.
         return match listener {
-            Some((inbox, _, memory)) if signal == libc::SIGBUS && memory.cover(info.address()) => {
-                inbox.ring()
+            Some((caught, _, memory))
+                if signal == libc::SIGBUS && memory.substitute_zeros(info.address()) =>
+            {
+                caught.alert()
             }
-            Some((_, turn, _)) if signal == libc::SIGSEGV && turn.recover() => {}
+            Some((_, turn, _)) if signal == libc::SIGSEGV && turn.retake_stolen_locks() => {}
             Some((.., memory)) if memory.holds(info.address()) => {
                 report::bytes(b"longword: one thread unmapped or protected memory while another used it\n");
                 die(signal)
@@ -182,21 +154,21 @@ unsafe extern "C" fn catch(signal: c_int, info: *mut HostInfo, context: *mut c_v
             }
         };
     }
-    let mask = match (listener, info.nudge()) {
+    let mask = match (listener, info.kick()) {
         // The C library unblocks a signal of its own in a thread that has yet to listen.
         (None, _) => {
             requeue(info);
             u64::MAX
         }
-        (Some((inbox, turn, _)), Some(nudge)) => {
-            if nudge == Nudge::Overtaken {
-                turn.notice_overtaking();
+        (Some((caught, turn, _)), Some(kick)) => {
+            if kick == Kick::LockStolen {
+                turn.notice_stolen_lock();
             }
-            inbox.ring();
+            caught.alert();
             !FAULT_SET
         }
-        (Some((inbox, ..)), None) => {
-            inbox.put(signal, info);
+        (Some((caught, ..)), None) => {
+            caught.put(signal, info);
             !FAULT_SET
         }
     };
@@ -208,17 +180,17 @@ unsafe extern "C" fn catch(signal: c_int, info: *mut HostInfo, context: *mut c_v
 /// Gives the old mask.
 fn set_host_mask(mask: u64) -> u64 {
     let mut old = 0;
-    _ = sys!(SYS_rt_sigprocmask, libc::SIG_SETMASK, input(&mask), output(&mut old), SET_BYTES);
+    _ = sys::rt_sigprocmask(libc::SIG_SETMASK, &mask, Some(&mut old), SET_BYTES).run();
     old
 }
 
-/// Blocks what may be blocked while guest code runs.
-pub fn block_all() {
+/// Blocks all but the fault signals, which the engine needs while guest code runs.
+pub fn block_all_but_faults() {
     set_host_mask(!FAULT_SET);
 }
 
-/// Keeps the guest's signals from a thread that runs no guest code.
-pub fn block_for_good() {
+/// Blocks every signal, on a thread that runs no guest code.
+pub fn block_all() {
     set_host_mask(u64::MAX);
 }
 
@@ -226,8 +198,7 @@ pub fn block_for_good() {
 /// first actions and mask, and leaves signals blocked.
 pub fn start(catch_fatal: bool) -> (Actions, u64) {
     let mask = set_host_mask(u64::MAX);
-    let ignored =
-        FAULTS.into_iter().filter(|&signal| HostAction::of(signal).handler == libc::SIG_IGN).map(bit).sum();
+    let ignored = FAULTS.into_iter().filter(|&signal| HostAction::of(signal).is_ignoring()).map(bit).sum();
     // The C library supplies the code that returns from a handler, and we then use it for any signal.
     // SAFETY: zeros are a valid action, and the handler has the signature that `SA_SIGINFO` asks for.
     unsafe {
@@ -238,7 +209,7 @@ pub fn start(catch_fatal: bool) -> (Actions, u64) {
         };
         libc::sigaction(libc::SIGSEGV, &action, std::ptr::null_mut());
     }
-    let catcher = HostAction { mask: u64::MAX, ..HostAction::of(libc::SIGSEGV) };
+    let catcher = HostAction::of(libc::SIGSEGV).blocking_all();
     FAULTS.iter().for_each(|&signal| catcher.restarting(true).install(signal));
     (Actions::new(catcher, catch_fatal, ignored), mask)
 }
@@ -248,10 +219,10 @@ pub fn die(signal: i32) -> ! {
     die_dumping(signal, 0)
 }
 
-/// The same, with this limit on that dump.
+/// Ends the process by a signal, with a limit of `bytes` on the host's core dump.
 pub fn die_dumping(signal: i32, bytes: u64) -> ! {
-    _ = sys!(SYS_prlimit64, 0, libc::RLIMIT_CORE, input(&[bytes; 2]), 0);
-    HostAction::default().with(SIG_DFL, 0).install(signal);
+    _ = host::set_limit(libc::RLIMIT_CORE as _, [bytes; 2]);
+    HostAction::default().install(signal);
     set_host_mask(!bit(signal));
     host::raise(signal);
     host::exit(128 + signal as u32)

@@ -1,5 +1,4 @@
 //! System calls: the number in D0, the arguments in D1 to D5 and A0, and the result in D0.
-#![allow(unsafe_code)]
 
 mod administration;
 mod directories;
@@ -15,6 +14,7 @@ mod messages;
 mod paths;
 mod poll;
 mod proc;
+mod queues;
 mod signals;
 mod socket_options;
 mod sockets;
@@ -27,8 +27,6 @@ mod time;
 mod trace;
 mod transfer;
 
-use std::ffi::c_long;
-
 use longword::Register::{A0, A7 as SP, D0, D1, D2, D3, D4, D5};
 use longword::{Action, Config, Cpu, Model, Permission, Vector};
 use table::Group;
@@ -37,13 +35,13 @@ pub use trace::signature;
 
 use crate::abi::{SYSTEM_CALL, TRAP_BYTES};
 use crate::errno::{EINTR, ENOSYS, Errno, RESTART, Result};
-use crate::host::Word;
-use crate::memory::{Loan, Memory};
+use crate::host::Syscall;
+use crate::memory::{GuestBuffer, Memory};
 use crate::process::Process;
 use crate::profile;
 use crate::sync::lock;
 use crate::thread::{Thread, with_current};
-use crate::turn::Absence;
+use crate::turn::Blocking;
 
 const GROUPS: &[Group] = &[
     transfer::GROUP,
@@ -63,6 +61,7 @@ const GROUPS: &[Group] = &[
     ioctl::GROUP,
     events::GROUP,
     ipc::GROUP,
+    queues::GROUP,
     administration::GROUP,
 ];
 
@@ -78,17 +77,17 @@ pub struct Call<'a> {
     memory: &'static Memory,
 }
 
-/// How long a host call is likely to take.
+/// How long a host call is likely to block.
 #[allow(non_upper_case_globals, reason = "the names are the C library's")]
-fn absence(number: c_long, arguments: &[Word]) -> Absence {
+fn expected_blocking(call: &Syscall) -> Blocking {
     use libc::*;
-    match number {
-        SYS_sched_yield => Absence::Yield,
-        SYS_futex if arguments[1] as i32 & FUTEX_CMD_MASK != FUTEX_WAIT_BITSET => Absence::Brief,
+    match call.number() {
+        SYS_sched_yield => Blocking::Yield,
+        SYS_futex if call.arguments()[1] as i32 & FUTEX_CMD_MASK != FUTEX_WAIT_BITSET => Blocking::Brief,
         SYS_futex | SYS_clock_nanosleep | SYS_ppoll | SYS_pselect6 | SYS_epoll_pwait | SYS_wait4
         | SYS_waitid | SYS_rt_sigsuspend | SYS_rt_sigtimedwait | SYS_semtimedop | SYS_msgrcv
-        | SYS_accept4 | SYS_fsync => Absence::Long,
-        _ => Absence::Brief,
+        | SYS_accept4 | SYS_fsync => Blocking::Long,
+        _ => Blocking::Brief,
     }
 }
 
@@ -109,34 +108,33 @@ impl<'a> Call<'a> {
     }
 
     /// Makes a host call that a signal can interrupt, and lets others have the turn meanwhile.
-    ///
-    /// # Safety
-    /// As for [`crate::host::call_unless`].
     #[inline]
-    unsafe fn host(&self, number: c_long, arguments: &[Word]) -> Result<Word> {
-        let absence = absence(number, arguments);
-        // SAFETY: the caller vouches for the arguments.
-        self.thread.turn.away(absence, || unsafe { self.thread.signals.call(number, arguments, absence) })
+    fn host(&self, call: Syscall) -> Result {
+        let blocking = expected_blocking(&call);
+        self.thread
+            .turn
+            .while_released(blocking, || self.thread.signals.call(call, blocking))
+            .map(|value| value as u32)
     }
 
     /// A guest buffer for a host call to read.
     #[inline]
-    fn source(&self, address: u32, length: u32) -> Loan<'static> {
+    fn source(&self, address: u32, length: u32) -> GuestBuffer<'static> {
         self.memory.lend(address, length, Permission::Read)
     }
 
     /// A guest buffer for a host call to write.
     #[inline]
-    fn sink(&self, address: u32, length: u32) -> Loan<'static> {
+    fn sink(&self, address: u32, length: u32) -> GuestBuffer<'static> {
         self.memory.lend(address, length, Permission::ReadWrite)
     }
 
     fn is_only_thread(&self) -> bool {
-        self.thread.borrows_memory || lock(&self.process.threads).len() == 1
+        self.thread.is_vfork_child || lock(&self.process.threads).len() == 1
     }
 
     #[inline]
-    fn answer(&mut self) -> Result {
+    fn execute(&mut self) -> Result {
         let outcome = if self.process.launch.strace { trace::dispatch(self) } else { self.dispatch() };
         match outcome {
             Err(EINTR) if self.thread.signals.interruption_is_hidden() => Err(RESTART),
@@ -167,7 +165,8 @@ pub fn new_cpu(process: &'static Process, config: Config) -> std::result::Result
     Ok(cpu)
 }
 
-/// Makes a call from within the engine, unless the call needs the CPU or other threads may need it meanwhile.
+/// Makes a call without leaving native code, unless the call needs the CPU or other threads may need it
+/// meanwhile.
 fn trap(thread: &Thread, cpu: &mut Cpu) -> Action {
     let number = cpu.register(D0);
     let keeps_turn = thread.turn.is_alone() || tasks::never_blocks(number);
@@ -178,7 +177,7 @@ fn trap(thread: &Thread, cpu: &mut Cpu) -> Action {
     {
         return Action::Stop;
     }
-    let outcome = Call::new(thread, cpu).answer();
+    let outcome = Call::new(thread, cpu).execute();
     finish(cpu, outcome);
     Action::Resume
 }
@@ -186,7 +185,7 @@ fn trap(thread: &Thread, cpu: &mut Cpu) -> Action {
 /// Makes a call from the thread's run loop.
 pub fn make(thread: &Thread) {
     let mut call = Call::new(thread, &thread.cpu());
-    let outcome = call.answer();
+    let outcome = call.execute();
     finish(&mut thread.cpu(), outcome);
 }
 

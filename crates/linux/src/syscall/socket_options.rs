@@ -1,7 +1,7 @@
 //! The values of socket options and of control messages. One whose form is not known here is refused.
 #![allow(unsafe_code)]
 
-use Value::{Fields, Group, Ints, Longs, Socket, Wide};
+use Layout::{Fields, Group, Ints, Longs, Socket, Wide};
 use libc::{
     IPPROTO_ICMPV6, IPPROTO_IP, IPPROTO_IPV6, IPPROTO_RAW, IPPROTO_TCP, IPPROTO_UDP, SOL_NETLINK, SOL_PACKET,
     SOL_SOCKET,
@@ -9,9 +9,9 @@ use libc::{
 
 use super::Call;
 use super::sockets::swap_address;
-use super::table::host;
+
 use crate::errno::{EINVAL, ENOPROTOOPT, Errno, Result};
-use crate::host::{Word, input, output};
+use crate::host::{self, Syscall, Word};
 use crate::wire::{Wire, swap_fields};
 
 const MAX_VALUE_BYTES: u32 = 1 << 16;
@@ -20,7 +20,7 @@ const TCP_INFO_BYTES: u32 = 104;
 const STORAGE_BYTES: usize = size_of::<libc::sockaddr_storage>();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Value {
+pub enum Layout {
     /// Bytes up to the first offset, `int`s up to the second, and bytes again.
     Ints(usize, usize),
     /// `long`s, such as those of a time.
@@ -35,11 +35,11 @@ pub enum Value {
     Group,
 }
 
-const INTS: Value = Ints(0, usize::MAX);
-const BYTES: Value = Ints(0, 0);
+const INTS: Layout = Ints(0, usize::MAX);
+const BYTES: Layout = Ints(0, 0);
 
-impl Value {
-    /// `family` reads that of a socket address, before it is swapped.
+impl Layout {
+    /// `family` decodes a socket address's family from its bytes before they are swapped.
     fn swap(self, mut bytes: Vec<u8>, family: fn([u8; 2]) -> u16) -> Vec<u8> {
         let length = bytes.len();
         let each = |bytes: &mut [u8], size| bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
@@ -81,9 +81,9 @@ impl Value {
         }
     }
 
-    /// That of a control message.
+    /// The layout of a control message's data.
     pub fn of_message(level: i32, kind: i32) -> Option<Self> {
-        const EXTENDED_ERROR: Value = Socket(&[4, 1, 1, 1, 1, 4, 4]);
+        const EXTENDED_ERROR: Layout = Socket(&[4, 1, 1, 1, 1, 4, 4]);
         Some(match (level, kind) {
             // The three kinds of timestamp, with 32-bit and then 64-bit seconds.
             (SOL_SOCKET, 29 | 35 | 37) => Longs,
@@ -107,7 +107,16 @@ impl Value {
         })
     }
 
-    /// That of an option.
+    /// The same for one that the guest sends.
+    pub fn of_sent_message(level: i32, kind: i32) -> Option<Self> {
+        match (level, kind) {
+            // `SO_TIMESTAMPING` is received as times, but sent as the flags that ask for them.
+            (SOL_SOCKET, 37 | 65) => Some(INTS),
+            _ => Self::of_message(level, kind),
+        }
+    }
+
+    /// The layout of an option's value.
     fn of_option(level: i32, option: i32) -> Result<Self> {
         Ok(match (level, option) {
             (SOL_SOCKET, libc::SO_RCVTIMEO | libc::SO_SNDTIMEO) => Longs,
@@ -118,7 +127,7 @@ impl Value {
             (SOL_SOCKET, libc::SO_MAX_PACING_RATE) => Ints(0, 4),
             (
                 SOL_SOCKET,
-                1..=19 | 27 | 29 | 30 | 32..=46 | 49 | 53 | 55 | 56 | 59..=65 | 68..=70 | 72..=77,
+                1..=19 | 27 | 29 | 30 | 32..=46 | 48 | 49 | 53 | 55 | 56 | 59..=65 | 68..=70 | 72..=77,
             ) => INTS,
             (IPPROTO_IP, libc::IP_MULTICAST_IF | libc::IP_ADD_MEMBERSHIP | libc::IP_DROP_MEMBERSHIP) => {
                 Ints(8, 12)
@@ -127,12 +136,12 @@ impl Value {
             // Interfaces for unicast are numbered in the network's order.
             (IPPROTO_IP, libc::IP_OPTIONS | 37..=40 | libc::IP_UNICAST_IF) => BYTES,
             (IPPROTO_IP | IPPROTO_IPV6, libc::MCAST_JOIN_GROUP..=libc::MCAST_LEAVE_SOURCE_GROUP) => Group,
-            (IPPROTO_IP, 1..=3 | 5..=8 | 10..=15 | 19..=22 | 24..=26 | 33 | 34 | 49 | 51 | 52) => INTS,
+            (IPPROTO_IP, 1..=3 | 5..=8 | 10..=15 | 18..=26 | 33 | 34 | 49 | 51 | 52) => INTS,
             (IPPROTO_IPV6, 20 | 21 | 27 | 28 | libc::IPV6_PKTINFO) => Ints(16, 20),
             (IPPROTO_IPV6, 54 | 55 | 57 | 59 | libc::IPV6_UNICAST_IF) => BYTES,
             (
                 IPPROTO_IPV6,
-                1..=5 | 7 | 8 | 11 | 16..=19 | 22..=26 | 29..=31 | 33 | 49 | 51 | 53 | 56 | 58 | 62,
+                1..=5 | 7 | 8 | 11 | 16..=19 | 22..=26 | 29..=31 | 33 | 36 | 49 | 51 | 53 | 56 | 58 | 62,
             ) => INTS,
             (IPPROTO_IPV6, 66 | 67 | 70 | 72..=75 | 77 | 78) => INTS,
             (IPPROTO_TCP, libc::TCP_CONGESTION | libc::TCP_SAVED_SYN | libc::TCP_ULP) => BYTES,
@@ -155,7 +164,8 @@ impl Value {
     }
 }
 
-fn checked(level: i32, option: i32, length: u32) -> Result<usize> {
+/// How many bytes of a value are passed on.
+fn usable_length(level: i32, option: i32, length: u32) -> Result<usize> {
     let most = match (level, option) {
         (IPPROTO_TCP, libc::TCP_INFO) => TCP_INFO_BYTES,
         (SOL_SOCKET, libc::SO_MAX_PACING_RATE) => 4,
@@ -177,7 +187,10 @@ fn attach_filter(c: &Call, fd: i32, option: i32, address: u32, length: u32) -> R
     let (count, start) = (c.memory.read::<u16>(address)?, c.memory.read(address + 2)?);
     let mut program = c.memory.read_bytes(start, usize::from(count) * 8)?;
     program.chunks_mut(8).for_each(|instruction| swap_fields(instruction, &[2, 1, 1, 4]));
-    host!(c, SYS_setsockopt, fd, SOL_SOCKET, option, input(&[Word::from(count), input(&*program)]), 16)
+    let header = [Word::from(count), program.as_ptr().expose_provenance()];
+    let arguments = (fd, SOL_SOCKET, option, &header, size_of_val(&header));
+    // SAFETY: the host only reads the header and the instructions.
+    c.host(unsafe { Syscall::new(libc::SYS_setsockopt, arguments) })
 }
 
 pub fn set(c: &Call, fd: i32, level: i32, option: i32, address: u32, length: u32) -> Result {
@@ -187,29 +200,28 @@ pub fn set(c: &Call, fd: i32, level: i32, option: i32, address: u32, length: u32
     {
         return attach_filter(c, fd, option, address, length);
     }
-    let value = Value::of_option(level, option)?;
-    let bytes = value.for_host(c.memory.read_bytes(address, checked(level, option, length)?)?);
-    host!(c, SYS_setsockopt, fd, level, option, input(&*bytes), bytes.len())
+    let layout = Layout::of_option(level, option)?;
+    let bytes = layout.for_host(c.memory.read_bytes(address, usable_length(level, option, length)?)?);
+    // SAFETY: `of_option` and `usable_length` let through no value that holds a pointer.
+    c.host(unsafe { Syscall::new(libc::SYS_setsockopt, (fd, level, option, &bytes[..])) })
 }
 
 pub fn get(c: &Call, fd: i32, level: i32, option: i32, address: u32, length_address: u32) -> Result {
-    let value = Value::of_option(level, option).map_err(|refusal| {
-        // An error of the descriptor's comes first.
-        let (mut kind, mut length) = (0i32, 4u32);
-        let probe =
-            host!(c, SYS_getsockopt, fd, SOL_SOCKET, libc::SO_TYPE, output(&mut kind), output(&mut length));
-        probe.err().unwrap_or(refusal)
-    })?;
-    let mut bytes = value.for_host(vec![0; checked(level, option, c.memory.read(length_address)?)?]);
+    // An error of the descriptor's comes first.
+    let layout =
+        Layout::of_option(level, option).map_err(|error| host::socket_family(fd).err().unwrap_or(error))?;
+    let mut bytes = layout.for_host(vec![0; usable_length(level, option, c.memory.read(length_address)?)?]);
     let mut length = bytes.len() as u32;
-    match host!(c, SYS_getsockopt, fd, level, option, output(&mut *bytes), output(&mut length)) {
+    let arguments = (fd, level, option, bytes.as_mut_ptr(), &mut length);
+    // SAFETY: the length is the buffer's, which holds only zeros and so no pointer.
+    match c.host(unsafe { Syscall::new(libc::SYS_getsockopt, arguments) }) {
         Err(short @ Errno(libc::ERANGE)) => return c.memory.write(length_address, length).and(Err(short)),
         outcome => outcome?,
     };
     // Some options tell how much more there is.
     let excess = (length as usize).saturating_sub(bytes.len());
     bytes.truncate(length as usize);
-    let mut bytes = value.for_guest(bytes);
+    let mut bytes = layout.for_guest(bytes);
     if let (IPPROTO_TCP, libc::TCP_INFO, Some([scales, flags])) = (level, option, bytes.get_mut(6..8)) {
         // Bit-fields fill a byte from the other end.
         (*scales, *flags) = (scales.rotate_left(4), (*flags & 1) << 7 | (*flags & 6) << 4);

@@ -1,5 +1,4 @@
 //! `madvise`. Advice that changes contents must spare the neighbours of its pages.
-#![allow(unsafe_code)]
 
 use std::ops::Range;
 
@@ -11,10 +10,9 @@ use longword::Permission;
 
 use super::each_page;
 use crate::errno::{EACCES, EFAULT, EINVAL, ENOMEM, Result};
-use crate::host::sys;
 use crate::memory::Memory;
 use crate::memory::areas::{Area, Areas, Kind};
-use crate::memory::host_page::Frame;
+use crate::memory::host_page::HostBacking;
 use crate::memory::map::pages;
 use crate::sync::lock;
 
@@ -34,8 +32,7 @@ impl Memory {
     }
 
     fn advise_host(&self, pages: Range<u32>, advice: i32) -> Result<()> {
-        let (start, length) = self.span(&pages);
-        sys!(SYS_madvise, start, length, advice).map(drop)
+        self.pages_at(&pages).advise(advice).run().map(drop)
     }
 
     fn advise_area(&self, areas: &mut Areas, part: Range<u32>, area: Area, advice: i32) -> Result<()> {
@@ -53,9 +50,8 @@ impl Memory {
             MADV_FREE | libc::MADV_COLD | libc::MADV_PAGEOUT => self.advise_host(size.inner(&part), advice),
             MADV_REMOVE => {
                 self.advise_host(size.inner(&part), advice)?;
-                let zeroed =
-                    size.edges(&part).try_for_each(|edge| self.open(&edge).map(|()| self.zero(edge)));
-                zeroed.and(self.settle(areas, part))
+                let zeroed = size.edges(&part).try_for_each(|edge| self.zero(edge));
+                zeroed.and(self.sync_host_pages(areas, part))
             }
             MADV_WIPEONFORK | MADV_KEEPONFORK => {
                 areas.change(part, |area| area.is_wiped = advice == MADV_WIPEONFORK);
@@ -82,13 +78,14 @@ impl Memory {
         }
         let copies =
             inner.step_by(size.0 as usize).filter(|_| area.file.is_some()).map(|page| size.around(page));
-        let outcome =
-            size.edges(&part).chain(copies).try_for_each(|piece| match areas.frames.at(size, piece.start) {
-                Frame::Shared => Ok(()),
-                Frame::PrivateFile if piece.len() == size.0 as usize => Ok(()),
+        let outcome = size.edges(&part).chain(copies).try_for_each(|piece| {
+            match areas.host_backings.at(size, piece.start) {
+                HostBacking::Shared => Ok(()),
+                HostBacking::PrivateFile if piece.len() == size.0 as usize => Ok(()),
                 _ if area.file.is_some() => self.copy_from_file(areas, piece, area),
-                _ => self.open(&piece).map(|()| self.zero(piece)),
-            });
-        outcome.and(self.settle(areas, part))
+                _ => self.zero(piece),
+            }
+        });
+        outcome.and(self.sync_host_pages(areas, part))
     }
 }

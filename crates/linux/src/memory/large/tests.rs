@@ -1,4 +1,5 @@
 //! Memory that is told that the host's pages are large, beside memory that leaves each page to the real host.
+#![allow(unsafe_code)]
 
 use std::fs::File;
 use std::io::Write;
@@ -10,8 +11,8 @@ use longword::{AddressSpace, Permission};
 
 use super::each_page;
 use crate::errno::{EACCES, EFAULT, EINVAL, Result};
-use crate::host::{self, ToWord, input, sys};
-use crate::memory::{Backing, Memory, PAGE, Place, Refusal, TASK_SIZE};
+use crate::host::{self, IoVec, Syscall, sys};
+use crate::memory::{Backing, Memory, PAGE, PageFault, Place, TASK_SIZE};
 use crate::sync::lock;
 
 const SIZES: [u32; 2] = [16 << 10, 64 << 10];
@@ -22,7 +23,7 @@ const FILE_PAGES: u32 = 40;
 
 /// A file whose pages are each filled with their number plus one. The last is not full.
 fn file() -> File {
-    let fd = sys!(SYS_memfd_create, c"pages", 0).unwrap();
+    let fd = sys::memfd_create(c"pages", 0).run().unwrap();
     // SAFETY: the descriptor is new.
     let mut file = unsafe { File::from_raw_fd(fd as i32) };
     let bytes: Vec<_> = (0..FILE_PAGES * PAGE - 100).map(|offset| (offset / PAGE + 1) as u8).collect();
@@ -89,11 +90,10 @@ impl Guest {
                 memory.advise_large(address, length, advice)
             }
             Step::Advise(address, length, advice) => {
-                let (start, length) = memory.host_pages(address, length)?;
-                sys!(SYS_madvise, start, length, advice).and(Ok(0))
+                memory.host_pages(address, length)?.advise(advice).run().and(Ok(0))
             }
             Step::Write(address, byte) => {
-                memory.admit(address, Permission::ReadWrite).or(Err(EFAULT))?;
+                memory.handle_fault(address, Permission::ReadWrite).or(Err(EFAULT))?;
                 memory.write(address, [byte])
             }
             Step::Truncate(index, length) => {
@@ -105,15 +105,16 @@ impl Guest {
     }
 
     /// What the guest can do with a page, and the bytes that the steps can have changed.
-    fn page(&self, page: u32) -> std::result::Result<(Permission, [u8; 2]), Refusal> {
+    fn page(&self, page: u32) -> std::result::Result<(Permission, [u8; 2]), PageFault> {
         let (memory, declared) = (&self.memory, self.memory.space.permission(page));
-        let admitted = memory.admit(page, Permission::Read);
+        let admitted = memory.handle_fault(page, Permission::Read);
         assert!(admitted.is_ok() || declared == Permission::None || !memory.has_large_pages());
         admitted?;
         let permission = memory.space.permission(page);
         if permission == Permission::ReadWrite {
-            let (start, length) = (memory.host_address(page), PAGE);
-            let outcome = sys!(SYS_madvise, start, length, libc::MADV_POPULATE_WRITE);
+            let arguments = (memory.host_address(page), PAGE, libc::MADV_POPULATE_WRITE);
+            // SAFETY: it only faults in a page of the guest's. `pages_at` would take in that page's neighbours.
+            let outcome = unsafe { Syscall::new(libc::SYS_madvise, arguments) }.run();
             assert_eq!(outcome, Ok(0), "the host does not let {page:x} be written");
         }
         Ok((permission, [page, page + PAGE - 1].map(|address| memory.read::<[u8; 1]>(address).unwrap()[0])))
@@ -305,17 +306,18 @@ fn the_host_faults_where_a_lent_buffer_leaves_the_pages_that_allow_it() {
         let end = memory.map(Place::Near(0), 2 * PAGE, WRITABLE, Backing::PRIVATE).unwrap() + PAGE;
         memory.protect(end, PAGE, PROT_READ).unwrap();
         let read = |address, offset: u32| {
-            let loan = memory.lend(address, 500, Permission::ReadWrite);
-            sys!(SYS_pread64, file.as_raw_fd(), loan.word(), 500, offset)
+            let lent = memory.lend(address, 500, Permission::ReadWrite);
+            sys::pread64(file.as_raw_fd(), &lent, offset).run()
         };
         assert_eq!(read(end - 256, 0), Ok(256));
         assert_eq!(memory.read(end - 2), Ok([1u8, 1, 0, 0]));
         assert_eq!(read(end, 0), Err(EFAULT));
         assert_eq!(read(end, FILE_PAGES * PAGE), Ok(0));
 
-        let loans = memory.lend_all([(end, 8), (end + PAGE, 8), (end, 8)].into_iter(), Permission::Read);
-        let vectors: Vec<_> = loans.iter().map(|loan| [loan.word(), 8]).collect();
-        assert_eq!(sys!(SYS_pwritev, file.as_raw_fd(), input(&*vectors), 3, 0, 0), Ok(8));
+        let lent_buffers =
+            memory.lend_all([(end, 8), (end + PAGE, 8), (end, 8)].into_iter(), Permission::Read);
+        let vectors: Vec<_> = lent_buffers.iter().map(IoVec::new).collect();
+        assert_eq!(sys::pwritev(file.as_raw_fd(), &vectors, 0).run(), Ok(8));
     }
 }
 

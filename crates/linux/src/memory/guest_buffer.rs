@@ -1,25 +1,26 @@
 //! Guest buffers that a host system call reads or writes itself.
 #![allow(unsafe_code)]
 
+use crate::host::{Argument, Sink, Source, Text, Word, Words};
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE};
 use longword::Permission;
 
 use super::staging::Staged;
 use super::{Memory, PAGE, page_floor};
-use crate::host::{ToWord, Word};
 
 /// A page above the guest's, in a host page that is never mapped.
 const INACCESSIBLE: u32 = 0xf800_0000;
 
-/// The address for the host to use, until this is dropped. The host itself answers `EFAULT` if the buffer is
-/// wild. No buffer can run on past the unmapped pages at the top.
-pub struct Loan<'a> {
+/// A guest buffer that is lent to the host until this is dropped. The host itself gives `EFAULT` for a bad one,
+/// and none can run past the unmapped pages at the top of the space.
+pub struct GuestBuffer<'a> {
     word: Word,
+    length: u32,
     bounce: Option<Box<Bounce<'a>>>,
 }
 
-/// A copy of the good start of a buffer, which ends where a host page does. A large host page may allow what a
-/// guest page in it does not, but the host faults in the copy just where Linux would, and only if it gets that far.
+/// A copy of the accessible start of a buffer, followed by inaccessible pages. A large host page may allow what
+/// a guest page in it does not, but in the copy the host faults just where Linux would.
 struct Bounce<'a> {
     memory: &'a Memory,
     address: u32,
@@ -44,14 +45,32 @@ impl Drop for Bounce<'_> {
     }
 }
 
-impl ToWord for Loan<'_> {
-    fn word(&self) -> Word {
-        self.word
+/// The same for a string, whose length the host finds for itself.
+pub struct GuestString<'a>(GuestBuffer<'a>);
+
+impl Argument for &GuestBuffer<'_> {
+    #[inline]
+    fn push_to(self, words: &mut Words) {
+        (self.word, self.length).push_to(words);
     }
 }
 
-impl Loan<'_> {
-    /// Whether the host cannot get to the end of it. It knows this only of large pages.
+impl Argument for &GuestString<'_> {
+    fn push_to(self, words: &mut Words) {
+        words.push(self.0.word);
+    }
+}
+
+// SAFETY: it pushes one word.
+unsafe impl Text for &GuestString<'_> {}
+// SAFETY: it pushes its address and its length.
+unsafe impl Source for &GuestBuffer<'_> {}
+// SAFETY: it is null, or lies in the guest's space or in a bounce buffer. The host stops at the first fault,
+// and inaccessible pages follow all three.
+unsafe impl Sink for &GuestBuffer<'_> {}
+
+impl GuestBuffer<'_> {
+    /// Whether the host will fault before the buffer's end. This is known only with large pages.
     fn is_cut(&self, memory: &Memory) -> bool {
         self.bounce.is_some() || self.word == memory.host_address(INACCESSIBLE)
     }
@@ -60,47 +79,51 @@ impl Loan<'_> {
 impl Memory {
     /// Lends `length` bytes for the host to read or, if that is `needed`, to write.
     #[inline]
-    pub fn lend(&self, address: u32, length: u32, needed: Permission) -> Loan<'_> {
+    pub fn lend(&self, address: u32, length: u32, needed: Permission) -> GuestBuffer<'_> {
         if address == 0 {
-            return Loan { word: 0, bounce: None };
+            return GuestBuffer { word: 0, length, bounce: None };
         }
         if self.host_page.is_large() {
             return self.lend_large(address, length, needed);
         }
         if self.space.permission(address) == Permission::None {
             // It may lie just below an area that grows down.
-            _ = self.admit(address, Permission::Read);
+            _ = self.handle_fault(address, Permission::Read);
         }
-        Loan { word: self.host_address(address), bounce: None }
+        GuestBuffer { word: self.host_address(address), length, bounce: None }
     }
 
     /// Lends a string, or the options of `mount`, of which the host reads at most one of its pages.
-    pub fn lend_text(&self, address: u32) -> Loan<'_> {
-        self.lend(address, self.host_page.0, Permission::Read)
+    pub fn lend_text(&self, address: u32) -> GuestString<'_> {
+        GuestString(self.lend(address, self.host_page.0, Permission::Read))
     }
 
     /// Lends buffers that the host takes in order, each as an address and a length.
-    pub fn lend_all(&self, buffers: impl Iterator<Item = (u32, u32)>, needed: Permission) -> Vec<Loan<'_>> {
+    pub fn lend_all(
+        &self,
+        buffers: impl Iterator<Item = (u32, u32)>,
+        needed: Permission,
+    ) -> Vec<GuestBuffer<'_>> {
         let mut is_cut = false;
         let lend = |(address, length)| {
             // The host stops at the first fault, so one copy is enough.
-            let loan = self.lend(if is_cut { INACCESSIBLE } else { address }, length, needed);
-            is_cut |= loan.is_cut(self);
-            loan
+            let lent = self.lend(if is_cut { INACCESSIBLE } else { address }, length, needed);
+            is_cut |= lent.is_cut(self);
+            lent
         };
         buffers.map(lend).collect()
     }
 
-    fn lend_large(&self, address: u32, length: u32, needed: Permission) -> Loan<'_> {
+    fn lend_large(&self, address: u32, length: u32, needed: Permission) -> GuestBuffer<'_> {
         let last = address.saturating_add(length.saturating_sub(1));
         let mut pages = (page_floor(address)..=last).step_by(PAGE as usize).filter(|_| length > 0);
         let bounce = match pages.find(|&page| !self.allows(page, needed)) {
-            None => return Loan { word: self.host_address(address), bounce: None },
+            None => return GuestBuffer { word: self.host_address(address), length, bounce: None },
             Some(bad) => self.bounce(address, bad.saturating_sub(address) as usize, length as usize, needed),
         };
         let word =
             bounce.as_ref().map_or(self.host_address(INACCESSIBLE), |bounce| bounce.copy.expose_provenance());
-        Loan { word, bounce }
+        GuestBuffer { word, length, bounce }
     }
 
     fn bounce(
@@ -115,7 +138,7 @@ impl Memory {
         let pages =
             Staged::zeros(room + length.next_multiple_of(self.host_page.0 as usize), PROT_NONE).ok()?;
         pages.protect(room, PROT_READ | PROT_WRITE).ok()?;
-        let copy = std::ptr::with_exposed_provenance_mut::<u8>(pages.start + room - good);
+        let copy = std::ptr::with_exposed_provenance_mut::<u8>(pages.start() + room - good);
         // SAFETY: those bytes have just been made writable, and are ours.
         unsafe { copy.copy_from_nonoverlapping(before.as_ptr(), good) };
         if needed < Permission::ReadWrite {
@@ -124,11 +147,11 @@ impl Memory {
         Some(Box::new(Bounce { memory: self, address, copy, before, _pages: pages }))
     }
 
-    /// The word on which the host waits for a futex. Linux refuses one that is aligned to just two bytes, but
-    /// m68k's C library has such locks and barriers, and aborts when threads meet there. For those it is the
-    /// aligned word with the low half, which no other futex can overlap.
+    /// The host address of a futex. Linux refuses one that is aligned to just two bytes, but m68k's C library
+    /// has such locks and barriers, and aborts on the error. For those this is the aligned word that holds the
+    /// low half, which no other futex can overlap.
     pub fn futex_word(&self, address: u32) -> Word {
-        // An odd address stays odd, for the host to refuse. One byte is never copied.
+        // An odd address stays odd, for the host to refuse. One byte never needs a bounce buffer.
         self.lend(address.wrapping_add(address & 2), 1, Permission::Read).word | (address & 1) as Word
     }
 }
