@@ -1,6 +1,6 @@
 // Longword: a fast and exact Motorola 680x0 engine. The guide is docs/embedding.md.
 //
-// A function that gives a longword_status checks its arguments. After a failure nothing has changed, and
+// A function that gives a longword_status checks its arguments. After a failure the CPU is unchanged, and
 // longword_last_error() tells the cause. No pointer may be NULL unless that is said; `user` may be anything,
 // and is only handed back. A CPU belongs to one thread at a time; others reach it by a longword_remote.
 // A callback must return: it may not throw or longjmp.
@@ -29,7 +29,7 @@ enum longword_status
     LONGWORD_STATUS_BUSY,
     // The host refused memory, address space or a process.
     LONGWORD_STATUS_HOST,
-    // The range cannot be mapped, unmapped, lent or given to a handler.
+    // The range cannot be mapped, unmapped, hooked or reached by one pointer.
     LONGWORD_STATUS_MAPPING,
     // There is no RAM or ROM at the address.
     LONGWORD_STATUS_UNMAPPED,
@@ -52,7 +52,7 @@ typedef uint32_t longword_status;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// The accesses that a watchpoint is for. The fetch of an instruction is none of them.
+// The accesses that a watchpoint sees. It sees no instruction fetch.
 enum longword_watch_kind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -287,7 +287,7 @@ typedef uint32_t longword_vector;
 // A 680x0 with its memory.
 typedef struct longword_cpu longword_cpu;
 
-// A means to stop or interrupt a CPU from any thread, callback or signal handler. It may outlive the CPU.
+// A handle with which to stop or interrupt a CPU from any thread, callback or signal handler. It may outlive the CPU.
 // Its requests take no lock and allocate nothing, and so they do not set `longword_last_error`.
 typedef struct longword_remote longword_remote;
 
@@ -297,7 +297,7 @@ typedef struct longword_snapshot longword_snapshot;
 // 4 GiB of host address space, in which the embedder maps the memory of a guest process.
 typedef struct longword_space longword_space;
 
-// An access that has met a watchpoint.
+// An access that has hit a watchpoint.
 typedef struct longword_hit {
     // The watchpoint.
     uint32_t hook;
@@ -313,7 +313,7 @@ typedef struct longword_hit {
     uint32_t value;
 } longword_hit;
 
-// Is told of an access once its instruction has ended. It may do what a `longword_handler` may.
+// Takes a watchpoint's hit, once the instruction has ended. It may do what a `longword_handler` may.
 typedef longword_action (*longword_watch_handler)(struct longword_cpu *cpu,
                                                   const struct longword_hit *hit,
                                                   void *user);
@@ -336,12 +336,12 @@ typedef struct longword_setting {
 // Answers a read of 1, 2 or 4 bytes at an offset in a device, or gives false for a bus error.
 //
 // It runs in the middle of an instruction. It may use a `longword_remote`, and of the CPU's functions these:
-// get_register, budget_left, cycles_left, wait, read, write, read_value, write_value, request_stop,
+// get_register, budget_left, cycles_left, wait, read, write, read_value, write_value, translate, request_stop,
 // raise_interrupt, set_interrupt_line, switch_bank, map_mirror and unmap. The others give `LONGWORD_STATUS_BUSY`.
-// A request, or a change to code, takes effect when the instruction ends.
+// A stop, an interrupt or a change to code takes effect when the instruction ends.
 typedef bool (*longword_read_callback)(void *user, uint32_t offset, uint32_t bytes, uint32_t *value);
 
-// Takes a write in the same way.
+// Takes a write, or gives false for a bus error. It may do what a `longword_read_callback` may.
 typedef bool (*longword_write_callback)(void *user, uint32_t offset, uint32_t bytes, uint32_t value);
 
 // An exception and its cause.
@@ -385,7 +385,7 @@ typedef struct longword_piece {
     size_t length;
 } longword_piece;
 
-// Is shown a new region of native code, which is valid until it returns. It may not use the CPU.
+// Takes a new region of native code. The pieces are valid until it returns. It may not use the CPU.
 typedef void (*longword_translation_callback)(void *user, const struct longword_piece *pieces, size_t count);
 
 // The end of a run. The state is exact, and another run goes on from it.
@@ -421,7 +421,7 @@ longword_status longword_on_instruction(struct longword_cpu *cpu,
                                         void *user,
                                         uint32_t *hook);
 
-// The same, but only for the first instruction of each block.
+// As `longword_on_instruction`, but only for the first instruction of each basic block.
 longword_status longword_on_block(struct longword_cpu *cpu,
                                   uint32_t address,
                                   uint32_t length,
@@ -480,7 +480,7 @@ longword_status longword_counter(struct longword_cpu *cpu, const char *name, uin
 // set even if there is no room, so a first call with NULL and 0 finds it.
 longword_status longword_save(struct longword_cpu *cpu, void *buffer, size_t capacity, size_t *length);
 
-// Takes on a saved state of the same model, and flushes all code.
+// Restores a saved state of the same model, and flushes all code.
 longword_status longword_restore(struct longword_cpu *cpu, const void *saved, size_t length);
 
 // Maps a device, at any address and of any length. If one callback is NULL, such accesses are bus errors.
@@ -505,7 +505,7 @@ longword_status longword_on_exception(struct longword_cpu *cpu,
                                       longword_handler handler,
                                       void *user);
 
-// Makes an exception end the run, as a handler does that answers `LONGWORD_ACTION_STOP`, but sooner.
+// Makes an exception end the run, like a handler that answers `LONGWORD_ACTION_STOP`, but faster.
 longword_status longword_stop_at_exception(struct longword_cpu *cpu, uint32_t vector);
 
 // Like `longword_on_exception`, but the guest may replace the handler, and chain to it. The guest address
@@ -516,7 +516,7 @@ longword_status longword_install_handler(struct longword_cpu *cpu,
                                          longword_handler handler,
                                          void *user);
 
-// Answers one question in advance: `TRAP #number` with `question` in D0 only puts `answer` there, and no
+// A fast path for one system call: `TRAP #number` with `question` in D0 only puts `answer` there, and no
 // handler runs. A CPU has one such answer, and a new question throws away all translations.
 longword_status longword_answer_trap(struct longword_cpu *cpu,
                                      uint32_t number,
@@ -562,8 +562,9 @@ longword_status longword_map_host_ram(struct longword_cpu *cpu,
                                       uint32_t length,
                                       void *host);
 
-// Shows the `length` bytes at `host` as RAM or ROM, in place of any ROM, device, mirror or bank in the range. They are
-// as for `longword_map_host_ram`, but several banks may show them, and they keep their translations when shown again.
+// Maps the `length` bytes at `host` as a bank of RAM or ROM, in place of any ROM, device, mirror or bank in the range.
+// They are as for `longword_map_host_ram`, but several banks may map them, and they keep their translations when they
+// are mapped again. `longword_write` changes even ROM, so do not aim it at read-only host memory.
 longword_status longword_map_host_bank(struct longword_cpu *cpu,
                                        uint32_t address,
                                        uint32_t length,
@@ -591,9 +592,8 @@ longword_status longword_switch_bank(struct longword_cpu *cpu,
                                      uint32_t mirror,
                                      uint32_t source);
 
-// Takes the region that starts at `address` out of the guest's sight. The host and mirrors still reach it there.
-longword_status longword_hide(struct longword_cpu *cpu,
-                              uint32_t address);
+// Hides the region that starts at `address` from the guest. The host and mirrors still reach it there.
+longword_status longword_hide(struct longword_cpu *cpu, uint32_t address);
 
 // Removes the region that starts at `address`, with its contents. RAM that lies beneath it stays.
 longword_status longword_unmap(struct longword_cpu *cpu, uint32_t address);
@@ -624,7 +624,7 @@ longword_status longword_write_value(struct longword_cpu *cpu,
 // Gives `LONGWORD_STATUS_UNMAPPED` if the MMU would refuse the read.
 longword_status longword_translate(struct longword_cpu *cpu,
                                    uint32_t address,
-                                   uint8_t function_code,
+                                   uint32_t function_code,
                                    uint32_t *physical);
 
 // Finds where a range of RAM or ROM lies in the host, for as long as it is mapped. Code that is changed
@@ -650,8 +650,7 @@ longword_status longword_disassemble(struct longword_cpu *cpu,
                                      size_t capacity,
                                      uint32_t *length);
 
-// Reads a register, at a stop or in a handler. A device may read D0 to A7, the PC and SR, which are as they were
-// when the instruction began.
+// Reads a register. A device sees each as it was when the instruction began, but FPSR and FPIAR may be out of date.
 longword_status longword_get_register(struct longword_cpu *cpu,
                                       longword_register name,
                                       uint32_t *value);
@@ -663,7 +662,9 @@ longword_status longword_set_register(struct longword_cpu *cpu, longword_registe
 longword_status longword_get_float_register(struct longword_cpu *cpu, uint32_t number, uint32_t *longs);
 
 // Sets one of FP0 to FP7 from three long words.
-longword_status longword_set_float_register(struct longword_cpu *cpu, uint32_t number, const uint32_t *longs);
+longword_status longword_set_float_register(struct longword_cpu *cpu,
+                                            uint32_t number,
+                                            const uint32_t *longs);
 
 // Enters supervisor mode with interrupts masked, and loads A7 and the PC from addresses 0 and 4.
 longword_status longword_reset(struct longword_cpu *cpu);
@@ -689,10 +690,10 @@ longword_status longword_remote_set_interrupt_line(const struct longword_remote 
 // As `longword_remote_stop`, for a device, a handler or the host between runs.
 longword_status longword_request_stop(struct longword_cpu *cpu);
 
-// As `longword_remote_raise_interrupt`, for the same callers.
+// As `longword_remote_raise_interrupt`, for a device, a handler or the host between runs.
 longword_status longword_raise_interrupt(struct longword_cpu *cpu, uint32_t level);
 
-// As `longword_remote_set_interrupt_line`, for the same callers.
+// As `longword_remote_set_interrupt_line`, for a device, a handler or the host between runs.
 longword_status longword_set_interrupt_line(struct longword_cpu *cpu, uint32_t level, bool asserted);
 
 // Runs until something stops it.
@@ -700,7 +701,9 @@ longword_status longword_run(struct longword_cpu *cpu, struct longword_stop *sto
 
 // Runs exactly so many instructions, unless something stops it first. What handlers run by calling back
 // counts too, but is not cut short.
-longword_status longword_run_for(struct longword_cpu *cpu, uint64_t instructions, struct longword_stop *stop);
+longword_status longword_run_for(struct longword_cpu *cpu,
+                                 uint64_t instructions,
+                                 struct longword_stop *stop);
 
 // Runs until so many clock cycles have passed, unless something stops it first. The last instruction may go
 // beyond them. A change between this and `longword_run_for` throws away all translations.
@@ -714,7 +717,7 @@ longword_status longword_step(struct longword_cpu *cpu, struct longword_stop *st
 // put back. A handler may do this, up to 200 deep.
 longword_status longword_call(struct longword_cpu *cpu, uint32_t address, struct longword_stop *stop);
 
-// The same, for at most so many instructions.
+// As `longword_call`, for at most so many instructions.
 longword_status longword_call_for(struct longword_cpu *cpu,
                                   uint32_t address,
                                   uint64_t instructions,
@@ -723,8 +726,8 @@ longword_status longword_call_for(struct longword_cpu *cpu,
 // Takes an exception through the guest's vector table, with a frame that returns to the PC. No handler is asked, and
 // no time passes. A `level` from 1 to 7 makes it an interrupt. The reason is `LONGWORD_REASON_BUDGET` if it is done.
 longword_status longword_enter_exception(struct longword_cpu *cpu,
-                                         uint8_t vector,
-                                         uint8_t level,
+                                         uint32_t vector,
+                                         uint32_t level,
                                          struct longword_stop *stop);
 
 // Does what `RTS` does, in no time. The reason is `LONGWORD_REASON_BUDGET` if it is done.
@@ -739,7 +742,7 @@ longword_status longword_budget_left(struct longword_cpu *cpu, uint64_t *instruc
 longword_status longword_cycles_left(struct longword_cpu *cpu,
                                      int64_t *cycles);
 
-// Lets so many cycles pass: the wait states of a device, or the work of a handler.
+// Charges so many cycles: the wait states of a device, or the work of a handler.
 longword_status longword_wait(struct longword_cpu *cpu, uint32_t cycles);
 
 // Makes runs stop before the instruction at `address`. Guest memory is not changed.
@@ -749,13 +752,15 @@ longword_status longword_set_breakpoint(struct longword_cpu *cpu, uint32_t addre
 longword_status longword_remove_breakpoint(struct longword_cpu *cpu, uint32_t address);
 
 // Chooses whether flags that the guest is about to overwrite are exact even at a fault. The default is
-// true. With false, code is somewhat faster, and still resumes correctly.
-longword_status longword_set_exact_fault_flags(struct longword_cpu *cpu, bool exact);
+// true. With false, they may also be wrong at an interrupt or a requested stop. Code is then somewhat faster, and
+// still resumes correctly. It has no effect once a run has had a budget. A change throws away all translations.
+longword_status longword_set_exact_fault_flags(struct longword_cpu *cpu,
+                                               bool exact);
 
 // Reserves a space with nothing mapped, and tells where guest address 0 lies in the host.
 longword_status longword_space_new(struct longword_space **space, uint8_t **base);
 
-// Lets go of a space, which lasts until its CPUs are freed too. NULL is allowed.
+// Releases a space, which lasts until its CPUs are freed too. NULL is allowed.
 void longword_space_free(struct longword_space *space);
 
 // Declares what guest code may do with each 4 KiB page that a range touches. The host's pages must allow

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
+use std::ops::RangeInclusive;
 
 use crate::status::{Failure, Outcome, Status};
 
@@ -13,6 +14,26 @@ pub(crate) fn bad(message: impl Into<String>) -> Failure {
 
 pub(crate) fn required<T>(argument: Option<T>, name: &str) -> Outcome<T> {
     argument.ok_or_else(|| bad(format!("`{name}` is NULL")))
+}
+
+/// Stores a result through the pointer that C has passed for it.
+pub(crate) fn put<T>(out: Option<&mut MaybeUninit<T>>, name: &str, value: T) -> Outcome {
+    required(out, name)?.write(value);
+    Ok(())
+}
+
+/// Narrows a number that must lie in `range`. `what` names its kind.
+pub(crate) fn within(number: u32, range: RangeInclusive<u8>, what: &str) -> Outcome<u8> {
+    let narrow = u8::try_from(number).ok().filter(|narrow| range.contains(narrow));
+    narrow.ok_or_else(|| bad(format!("{number} is no {what}")))
+}
+
+pub(crate) fn to_vector(vector: u32) -> Outcome<longword::Vector> {
+    within(vector, 0..=255, "vector").map(longword::Vector)
+}
+
+pub(crate) fn to_level(level: u32) -> Outcome<u8> {
+    within(level, 1..=7, "interrupt level")
 }
 
 /// The number that C passed for one of our enumerations.
@@ -46,7 +67,7 @@ pub(crate) unsafe fn slice<'a, T>(start: *const T, length: usize, name: &str) ->
     })
 }
 
-/// Room for bytes, which may be null if there is none.
+/// A buffer for a result, which may be null if its length is zero.
 pub(crate) unsafe fn buffer<'a>(start: *mut c_void, length: usize) -> Outcome<&'a mut [u8]> {
     let start = start.cast::<u8>();
     Ok(if has_items(start, length, "buffer")? {
@@ -68,17 +89,18 @@ pub(crate) unsafe fn name<'a>(text: *const c_char) -> Outcome<Cow<'a, str>> {
     required((!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy()), "name")
 }
 
-/// A pointer that is only handed back to C, on whichever thread has the CPU.
-pub(crate) struct Opaque<T>(pub *mut T);
+/// A callback's `user` pointer, which is only handed back to C.
+#[derive(Clone, Copy)]
+pub(crate) struct User(pub *mut c_void);
 
 // SAFETY: the embedder, who moves the CPU between threads, answers for what its callbacks use.
-unsafe impl<T> Send for Opaque<T> {}
+unsafe impl Send for User {}
 // SAFETY: as above.
-unsafe impl<T> Sync for Opaque<T> {}
+unsafe impl Sync for User {}
 
-impl<T> Opaque<T> {
-    /// A closure that calls this captures the wrapper, and not just its field.
-    pub fn get(&self) -> *mut T {
+impl User {
+    /// A closure that calls this captures the wrapper, which is `Send`, and not just its field.
+    pub fn get(self) -> *mut c_void {
         self.0
     }
 }

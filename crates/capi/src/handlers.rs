@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 
 use longword::{AccessKind, Cpu};
 
-use crate::arguments::{Opaque, bad, number, required};
-use crate::cpu::{Handle, change, with_cpu};
+use crate::arguments::{User, bad, number, required, to_vector};
+use crate::handle::{CpuPointer, change, with_cpu};
 use crate::status::{Outcome, Status};
 
 /// Some vector numbers. Any from 0 to 255 may be used.
@@ -98,14 +98,14 @@ pub enum Action {
 /// Takes an exception. It may use all of the CPU but `longword_free`, and call back into the guest.
 pub type Handler = Option<
     unsafe extern "C" fn(
-        cpu: *mut Handle,
+        cpu: CpuPointer,
         exception: *const Exception,
         user: *mut c_void,
     ) -> MaybeUninit<Action>,
 >;
 
 /// A subroutine that the host implements. It may do what a `longword_handler` may.
-pub type Function = Option<unsafe extern "C" fn(cpu: *mut Handle, user: *mut c_void) -> MaybeUninit<Action>>;
+pub type Function = Option<unsafe extern "C" fn(cpu: CpuPointer, user: *mut c_void) -> MaybeUninit<Action>>;
 
 /// Gives the vector of an interrupt that is being taken. It may use a `longword_remote`, but not the CPU.
 pub type AcknowledgeCallback = Option<unsafe extern "C" fn(user: *mut c_void, level: u32) -> u8>;
@@ -128,41 +128,46 @@ pub struct Piece {
     pub length: usize,
 }
 
-/// Is shown a new region of native code, which is valid until it returns. It may not use the CPU.
+/// Takes a new region of native code. The pieces are valid until it returns. It may not use the CPU.
 pub type TranslationCallback =
     Option<unsafe extern "C" fn(user: *mut c_void, pieces: *const Piece, count: usize)>;
-
-fn to_vector(vector: u32) -> Outcome<longword::Vector> {
-    vector.try_into().map(longword::Vector).map_err(|_| bad(format!("{vector} is no vector")))
-}
 
 /// Runs a handler or a function of the embedder's, which may use the CPU meanwhile.
 #[inline]
 pub(crate) fn call(
-    handle: &Opaque<Handle>,
+    pointer: CpuPointer,
     cpu: &mut Cpu,
     host: impl FnOnce() -> MaybeUninit<Action>,
 ) -> longword::Action {
     const RESUME: u32 = Action::Resume as u32;
     const DECLINE: u32 = Action::Decline as u32;
-    // SAFETY: a handle lives as long as its CPU, which is running.
-    match number(unsafe { &*handle.0 }.lend(cpu, host)) {
+    match number(pointer.lend(cpu, host)) {
         RESUME => longword::Action::Resume,
         DECLINE => longword::Action::Decline,
         _ => longword::Action::Stop,
     }
 }
 
-fn adapt(
-    handle: *mut Handle,
+fn adapt_handler(
+    pointer: CpuPointer,
     handler: Handler,
     user: *mut c_void,
 ) -> Outcome<impl Fn(&mut Cpu, &longword::Exception) -> longword::Action + Send + Sync> {
-    let (handle, handler, user) = (Opaque(handle), required(handler, "handler")?, Opaque(user));
+    let (handler, user) = (required(handler, "handler")?, User(user));
     Ok(move |cpu: &mut Cpu, exception: &longword::Exception| {
         // SAFETY: the embedder gave us the function for this.
-        call(&handle, cpu, || unsafe { handler(handle.get(), &exception.into(), user.get()) })
+        call(pointer, cpu, || unsafe { handler(pointer, &exception.into(), user.get()) })
     })
+}
+
+pub(crate) fn adapt_function(
+    pointer: CpuPointer,
+    function: Function,
+    user: *mut c_void,
+) -> Outcome<impl Fn(&mut Cpu) -> longword::Action + Send + Sync> {
+    let (function, user) = (required(function, "function")?, User(user));
+    // SAFETY: the embedder gave us the function for this.
+    Ok(move |cpu: &mut Cpu| call(pointer, cpu, || unsafe { function(pointer, user.get()) }))
 }
 
 /// Makes `handler` take an exception in place of the guest, whatever the vector table holds.
@@ -171,145 +176,118 @@ fn adapt(
 /// and the other traps, and at the instruction, which has had no effect, for a fault or an illegal or F-line one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn longword_on_exception(
-    cpu: *mut Handle,
+    cpu: CpuPointer,
     vector: u32,
     handler: Handler,
     user: *mut c_void,
 ) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe {
-        with_cpu(cpu, |inner| {
-            inner.on_exception(to_vector(vector)?, adapt(cpu, handler, user)?);
-            Ok(())
-        })
-    }
+    with_cpu(cpu, |inner| {
+        inner.on_exception(to_vector(vector)?, adapt_handler(cpu, handler, user)?);
+        Ok(())
+    })
 }
 
-/// Makes an exception end the run, as a handler does that answers `LONGWORD_ACTION_STOP`, but sooner.
+/// Makes an exception end the run, like a handler that answers `LONGWORD_ACTION_STOP`, but faster.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_stop_at_exception(cpu: *mut Handle, vector: u32) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe { with_cpu(cpu, |cpu| to_vector(vector).map(|vector| cpu.stop_at_exception(vector))) }
+pub extern "C" fn longword_stop_at_exception(cpu: CpuPointer, vector: u32) -> Status {
+    with_cpu(cpu, |cpu| to_vector(vector).map(|vector| cpu.stop_at_exception(vector)))
 }
 
 /// Like `longword_on_exception`, but the guest may replace the handler, and chain to it. The guest address
 /// `entry`, which needs no memory, is written to the vector table and stands for the handler.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn longword_install_handler(
-    cpu: *mut Handle,
+    cpu: CpuPointer,
     vector: u32,
     entry: u32,
     handler: Handler,
     user: *mut c_void,
 ) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe {
-        with_cpu(cpu, |inner| {
-            Ok(inner.install_handler(to_vector(vector)?, entry, adapt(cpu, handler, user)?)?)
-        })
-    }
+    with_cpu(cpu, |inner| {
+        Ok(inner.install_handler(to_vector(vector)?, entry, adapt_handler(cpu, handler, user)?)?)
+    })
 }
 
-/// Answers one question in advance: `TRAP #number` with `question` in D0 only puts `answer` there, and no
+/// A fast path for one system call: `TRAP #number` with `question` in D0 only puts `answer` there, and no
 /// handler runs. A CPU has one such answer, and a new question throws away all translations.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_answer_trap(
-    cpu: *mut Handle,
-    number: u32,
-    question: u32,
-    answer: u32,
-) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            if number > 15 {
-                return Err(bad(format!("there is no TRAP #{number}")));
-            }
-            cpu.answer_trap(number as u8, question, answer);
-            Ok(())
-        })
-    }
+pub extern "C" fn longword_answer_trap(cpu: CpuPointer, number: u32, question: u32, answer: u32) -> Status {
+    with_cpu(cpu, |cpu| {
+        if number > 15 {
+            return Err(bad(format!("there is no TRAP #{number}")));
+        }
+        cpu.answer_trap(number as u8, question, answer);
+        Ok(())
+    })
 }
 
 /// Gives an exception back to the guest. The vector table stays as it is.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_remove_handler(cpu: *mut Handle, vector: u32) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe { with_cpu(cpu, |cpu| to_vector(vector).map(|vector| cpu.remove_handler(vector))) }
+pub extern "C" fn longword_remove_handler(cpu: CpuPointer, vector: u32) -> Status {
+    with_cpu(cpu, |cpu| to_vector(vector).map(|vector| cpu.remove_handler(vector)))
 }
 
 /// Makes `function` a subroutine at a guest address, which needs no memory. It runs with the return address
 /// on top of the stack. If it leaves the PC alone, the guest then returns as by `RTS`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn longword_define_function(
-    cpu: *mut Handle,
+    cpu: CpuPointer,
     address: u32,
     function: Function,
     user: *mut c_void,
 ) -> Status {
-    let (handle, user) = (Opaque(cpu), Opaque(user));
-    // SAFETY: the crate's contract, and the embedder gave us the function for this.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            let function = required(function, "function")?;
-            cpu.define_function(address, move |cpu| {
-                call(&handle, cpu, || function(handle.get(), user.get()))
-            });
-            Ok(())
-        })
-    }
+    with_cpu(cpu, |inner| {
+        inner.define_function(address, adapt_function(cpu, function, user)?);
+        Ok(())
+    })
 }
 
 /// Removes the host function at `address`, if there is one.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_remove_function(cpu: *mut Handle, address: u32) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe { change(cpu, |cpu| cpu.remove_function(address)) }
+pub extern "C" fn longword_remove_function(cpu: CpuPointer, address: u32) -> Status {
+    change(cpu, |cpu| cpu.remove_function(address))
 }
 
 /// Asks `callback` for the vector of each interrupt. Without this, interrupts use their autovectors.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn longword_on_acknowledge(
-    cpu: *mut Handle,
+    cpu: CpuPointer,
     callback: AcknowledgeCallback,
     user: *mut c_void,
 ) -> Status {
-    let user = Opaque(user);
-    // SAFETY: the crate's contract, and the embedder gave us the function for this.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            let callback = required(callback, "callback")?;
-            cpu.on_acknowledge(move |level| longword::Vector(callback(user.get(), level.into())));
-            Ok(())
-        })
-    }
+    let user = User(user);
+    with_cpu(cpu, |cpu| {
+        let callback = required(callback, "callback")?;
+        // SAFETY: the embedder gave us the function for this.
+        cpu.on_acknowledge(move |level| longword::Vector(unsafe { callback(user.get(), level.into()) }));
+        Ok(())
+    })
 }
 
 /// Calls `callback` whenever the guest runs the `RESET` instruction.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn longword_on_reset_instruction(
-    cpu: *mut Handle,
+    cpu: CpuPointer,
     callback: ResetCallback,
     user: *mut c_void,
 ) -> Status {
-    let user = Opaque(user);
-    // SAFETY: as above.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            required(callback, "callback")
-                .map(|callback| cpu.on_reset_instruction(move || callback(user.get())))
-        })
-    }
+    let user = User(user);
+    with_cpu(cpu, |cpu| {
+        let callback = required(callback, "callback")?;
+        // SAFETY: the embedder gave us the function for this.
+        cpu.on_reset_instruction(move || unsafe { callback(user.get()) });
+        Ok(())
+    })
 }
 
 /// Calls `callback` with each region of native code as it is made, for profilers and listings.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn longword_on_translation(
-    cpu: *mut Handle,
+    cpu: CpuPointer,
     callback: TranslationCallback,
     user: *mut c_void,
 ) -> Status {
-    let user = Opaque(user);
+    let user = User(user);
     let convert = |piece: &longword::Piece| Piece {
         has_guest_address: piece.guest_address.is_some(),
         guest_address: piece.guest_address.unwrap_or(0),
@@ -317,15 +295,13 @@ pub unsafe extern "C" fn longword_on_translation(
         code: piece.code.as_ptr(),
         length: piece.code.len(),
     };
-    // SAFETY: as above.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            let callback = required(callback, "callback")?;
-            cpu.on_translation(move |pieces| {
-                let pieces: Vec<_> = pieces.iter().map(convert).collect();
-                callback(user.get(), pieces.as_ptr(), pieces.len());
-            });
-            Ok(())
-        })
-    }
+    with_cpu(cpu, |cpu| {
+        let callback = required(callback, "callback")?;
+        cpu.on_translation(move |pieces| {
+            let pieces: Vec<_> = pieces.iter().map(convert).collect();
+            // SAFETY: the embedder gave us the function for this.
+            unsafe { callback(user.get(), pieces.as_ptr(), pieces.len()) };
+        });
+        Ok(())
+    })
 }

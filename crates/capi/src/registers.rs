@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 
 use longword::Control;
 
-use crate::arguments::{bad, number, required};
-use crate::cpu::{Handle, Machine, busy, either, with_cpu, with_machine};
+use crate::arguments::{bad, number, put, required};
+use crate::handle::{CpuPointer, either, with_cpu, with_machine};
 use crate::status::{Outcome, Status};
 
 /// A register of 32 bits or fewer. A7 is the active stack pointer, and SR holds the condition codes. A
@@ -45,91 +45,69 @@ fn float_number(number: u32) -> Outcome<u8> {
     if number < 8 { Ok(number as u8) } else { Err(bad(format!("there is no FP{number}"))) }
 }
 
-/// Reads a register, at a stop or in a handler. A device may read D0 to A7, the PC and SR, which are as they were
-/// when the instruction began.
+/// Reads a register. A device sees each as it was when the instruction began, but FPSR and FPIAR may be out of date.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_get_register(
-    cpu: *mut Handle,
+pub extern "C" fn longword_get_register(
+    cpu: CpuPointer,
     name: MaybeUninit<Register>,
     value: Option<&mut MaybeUninit<u32>>,
 ) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe {
-        with_machine(cpu, |machine| {
-            required(value, "value")?.write(match named(name)? {
-                Named::General(register) => either!(machine.register(register)),
-                Named::Pc => either!(machine.pc()),
-                Named::Sr => either!(machine.sr()).into(),
-                Named::Control(register) => match machine {
-                    Machine::Cpu(cpu) => cpu.control(register),
-                    Machine::Bus(_) => return Err(busy()),
-                },
-            });
-            Ok(())
-        })
-    }
+    with_machine(cpu, |machine| {
+        let contents = match named(name)? {
+            Named::General(register) => either!(machine.register(register)),
+            Named::Pc => either!(machine.pc()),
+            Named::Sr => either!(machine.sr()).into(),
+            Named::Control(register) => either!(machine.control(register)),
+        };
+        put(value, "value", contents)
+    })
 }
 
 /// Sets a register. Setting SR switches stacks as the chip does, and setting PC ends the wait of `STOP`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_set_register(
-    cpu: *mut Handle,
-    name: MaybeUninit<Register>,
-    value: u32,
-) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            match named(name)? {
-                Named::General(register) => cpu.set_register(register, value),
-                Named::Pc => cpu.set_pc(value),
-                Named::Sr => cpu.set_sr(value.try_into().map_err(|_| bad("SR has 16 bits"))?),
-                Named::Control(register) => cpu.set_control(register, value),
-            }
-            Ok(())
-        })
-    }
+pub extern "C" fn longword_set_register(cpu: CpuPointer, name: MaybeUninit<Register>, value: u32) -> Status {
+    with_cpu(cpu, |cpu| {
+        match named(name)? {
+            Named::General(register) => cpu.set_register(register, value),
+            Named::Pc => cpu.set_pc(value),
+            Named::Sr => cpu.set_sr(value.try_into().map_err(|_| bad("SR has 16 bits"))?),
+            Named::Control(register) => cpu.set_control(register, value),
+        }
+        Ok(())
+    })
 }
 
 /// Reads one of FP0 to FP7 into `longs[0]` to `longs[2]`, as the long words that it has in memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn longword_get_float_register(
-    cpu: *mut Handle,
+    cpu: CpuPointer,
     number: u32,
     longs: *mut u32,
 ) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            let longs = required(longs.cast::<MaybeUninit<[u32; 3]>>().as_mut(), "longs")?;
-            longs.write(cpu.float_register(float_number(number)?));
-            Ok(())
-        })
-    }
+    with_cpu(cpu, |cpu| {
+        // SAFETY: the crate's contract.
+        let longs = unsafe { longs.cast::<MaybeUninit<[u32; 3]>>().as_mut() };
+        put(longs, "longs", cpu.float_register(float_number(number)?))
+    })
 }
 
 /// Sets one of FP0 to FP7 from three long words.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn longword_set_float_register(
-    cpu: *mut Handle,
+    cpu: CpuPointer,
     number: u32,
     longs: *const u32,
 ) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            cpu.set_float_register(
-                float_number(number)?,
-                *required(longs.cast::<[u32; 3]>().as_ref(), "longs")?,
-            );
-            Ok(())
-        })
-    }
+    with_cpu(cpu, |cpu| {
+        // SAFETY: the crate's contract.
+        let longs = unsafe { longs.cast::<[u32; 3]>().as_ref() };
+        cpu.set_float_register(float_number(number)?, *required(longs, "longs")?);
+        Ok(())
+    })
 }
 
 /// Enters supervisor mode with interrupts masked, and loads A7 and the PC from addresses 0 and 4.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_reset(cpu: *mut Handle) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe { with_cpu(cpu, |cpu| Ok(cpu.reset()?)) }
+pub extern "C" fn longword_reset(cpu: CpuPointer) -> Status {
+    with_cpu(cpu, |cpu| Ok(cpu.reset()?))
 }

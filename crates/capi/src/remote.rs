@@ -3,26 +3,23 @@
 use std::mem::MaybeUninit;
 
 use crate::arguments::required;
-use crate::cpu::{Handle, with_cpu};
+use crate::handle::{CpuPointer, with_cpu};
 use crate::status::Status;
 
-/// A means to stop or interrupt a CPU from any thread, callback or signal handler. It may outlive the CPU.
+/// A handle with which to stop or interrupt a CPU from any thread, callback or signal handler. It may outlive the CPU.
 /// Its requests take no lock and allocate nothing, and so they do not set `longword_last_error`.
 pub struct Remote(longword::Remote);
 
 /// Creates a remote for a CPU.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_remote_new(
-    cpu: *mut Handle,
+pub extern "C" fn longword_remote_new(
+    cpu: CpuPointer,
     remote: Option<&mut MaybeUninit<*mut Remote>>,
 ) -> Status {
-    // SAFETY: the crate's contract.
-    unsafe {
-        with_cpu(cpu, |cpu| {
-            required(remote, "remote")?.write(Box::into_raw(Box::new(Remote(cpu.remote()))));
-            Ok(())
-        })
-    }
+    with_cpu(cpu, |cpu| {
+        required(remote, "remote")?.write(Box::into_raw(Box::new(Remote(cpu.remote()))));
+        Ok(())
+    })
 }
 
 /// Frees a remote. NULL is allowed.

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use longword::{AddressSpace, Cpu};
 
 use crate::arguments::{bad, choose, required};
-use crate::cpu::{Handle, with_cpu};
+use crate::handle::{CpuPointer, with_cpu};
 use crate::status::{Outcome, Status, report};
 
 /// 4 GiB of host address space, in which the embedder maps the memory of a guest process.
@@ -37,7 +37,7 @@ pub extern "C" fn longword_space_new(
     })
 }
 
-/// Lets go of a space, which lasts until its CPUs are freed too. NULL is allowed.
+/// Releases a space, which lasts until its CPUs are freed too. NULL is allowed.
 #[unsafe(no_mangle)]
 pub extern "C" fn longword_space_free(space: Option<Box<Space>>) {
     drop(space);
@@ -101,17 +101,16 @@ pub extern "C" fn longword_space_flush_code(space: Option<&Space>, address: u32,
 /// child's process ID, or 0 in the child, which may use no other CPU that existed before. A CPU with
 /// paged memory of its own survives a plain `fork`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn longword_fork(cpu: *mut Handle, child: Option<&mut MaybeUninit<i32>>) -> Status {
-    // SAFETY: the crate's contract, and the embedder answers for the rest of the process.
-    unsafe {
-        with_cpu(cpu, |inner| {
-            if !(*cpu).is_in_space {
-                return Err(bad("this is only for a CPU in a space"));
-            }
-            required(child, "child")?.write(fork(inner)?);
-            Ok(())
-        })
-    }
+pub unsafe extern "C" fn longword_fork(cpu: CpuPointer, child: Option<&mut MaybeUninit<i32>>) -> Status {
+    with_cpu(cpu, |inner| {
+        if !cpu.is_in_space() {
+            return Err(bad("this is only for a CPU in a space"));
+        }
+        let child = required(child, "child")?;
+        // SAFETY: the embedder answers for the rest of the process.
+        child.write(unsafe { fork(inner)? });
+        Ok(())
+    })
 }
 
 #[cfg(unix)]

@@ -18,7 +18,7 @@ pub enum Status {
     Busy,
     /// The host refused memory, address space or a process.
     Host,
-    /// The range cannot be mapped, unmapped, lent or given to a handler.
+    /// The range cannot be mapped, unmapped, hooked or reached by one pointer.
     Mapping,
     /// There is no RAM or ROM at the address.
     Unmapped,

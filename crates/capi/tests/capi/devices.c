@@ -29,7 +29,9 @@ static bool look(void *cpu, uint32_t offset, uint32_t bytes, uint32_t *value) {
     CHECK(left == 10000 - 3 * accesses - 1 && offset == 0 && bytes == 4);
     CHECK(GET(cpu, PC) == START && GET(cpu, D1) == accesses && GET(cpu, D7) == TURNS - 1 - accesses);
     CHECK(GET(cpu, A7) == RAM_BYTES && GET(cpu, SR) == 0x2700);
-    FAILS(longword_get_register(cpu, LONGWORD_REGISTER_VBR, value), BUSY, "callback");
+    CHECK(GET(cpu, ISP) == RAM_BYTES);
+    OK(longword_translate(cpu, FREE, 5, value));
+    CHECK(*value == FREE);
     FAILS(longword_set_register(cpu, LONGWORD_REGISTER_D0, 0), BUSY, "callback");
     FAILS(longword_map_ram(cpu, WINDOW, 1), BUSY, "callback");
     FAILS(longword_read_value(cpu, FREE, 4, value), UNMAPPED, "0x00100000");

@@ -28,6 +28,8 @@ fn the_header_is_current() {
         .generate()
         .unwrap()
         .write(&mut header);
+    // cbindgen takes the pointer type that `CpuPointer` is renamed to for a plain name.
+    let header = String::from_utf8(header).unwrap().replace("longword_cpu * ", "longword_cpu *").into_bytes();
     if std::env::var_os("UPDATE_HEADER").is_some() {
         std::fs::write(HEADER, &header).unwrap();
     }

@@ -78,6 +78,10 @@ static void banks_show_the_hosts_bytes(void) {
     CHECK(GET(cpu, D0) == 5 && last == FREE + 1 + 2 + TURNS - 1);
 
     OK(longword_write_value(cpu, 4 * 70, 4, ROUTINE));
+    FAILS(longword_enter_exception(cpu, 70, 8, &stop), BAD_ARGUMENT, "8 is no interrupt level");
+    FAILS(longword_enter_exception(cpu, 256, 0, &stop), BAD_ARGUMENT, "256 is no vector");
+    FAILS(longword_translate(cpu, 0, 8, &last), BAD_ARGUMENT, "8 is no function code");
+    CHECK(GET(cpu, SR) == 0x2700 && GET(cpu, A7) == RAM_BYTES);
     ENDS(longword_enter_exception(cpu, 70, 3, &stop), BUDGET);
     CHECK(GET(cpu, PC) == ROUTINE && GET(cpu, SR) == 0x2300);
     OK(longword_uncover(cpu, FREE, sizeof bytes));
@@ -86,11 +90,30 @@ static void banks_show_the_hosts_bytes(void) {
     OK(longword_free(cpu));
 }
 
+static longword_action leave(longword_cpu *cpu, const longword_exception *exception, void *calls) {
+    CHECK(exception->address == FREE);
+    bool is_deepest = ++*(int *)calls == 200;
+    OK(longword_leave_subroutine(cpu, &stop));
+    CHECK(stop.reason == (is_deepest ? LONGWORD_REASON_TOO_DEEP : LONGWORD_REASON_EXCEPTION));
+    return LONGWORD_ACTION_STOP;
+}
+
+static void a_handler_that_repeats_its_own_fault_comes_to_an_end(void) {
+    longword_cpu *cpu = machine(LONGWORD_MODEL_M68000);
+    int calls = 0;
+    OK(longword_on_exception(cpu, LONGWORD_VECTOR_BUS_ERROR, leave, &calls));
+    SET(cpu, A7, FREE);
+    ENDS(longword_leave_subroutine(cpu, &stop), EXCEPTION);
+    CHECK(calls == 200);
+    OK(longword_free(cpu));
+}
+
 int main(void) {
     while (next_settings()) {
         rom_and_devices_lie_over_ram();
         regions_are_small_cut_or_hidden();
         banks_show_the_hosts_bytes();
+        a_handler_that_repeats_its_own_fault_comes_to_an_end();
         code_changes_in_the_hosts_own_ram(false);
         code_changes_in_the_hosts_own_ram(true);
     }
