@@ -93,7 +93,7 @@ void m68k_end_timeslice(void);
 #define M68K_IRQ_6 6
 #define M68K_IRQ_7 7
 
-// Sets the level on the interrupt pins. A rise to 7 is taken whatever the mask.
+// Sets the level on the interrupt pins, from 0 to 7. A rise to 7 is taken whatever the mask.
 void m68k_set_irq(unsigned int level);
 // One line for each level, of which the highest that is active sets the pins.
 void m68k_set_virq(unsigned int level, unsigned int active);
@@ -140,9 +140,9 @@ void m68k_set_trap_instr_callback(int (*hook)(int number));
 #define M68K_ALINE_RTS 2    // Return as by RTS
 void m68k_set_aline_hook_callback(int (*hook)(unsigned int opcode, unsigned int pc));
 
-// Answers whether TAS may write to memory.
+// Answers whether TAS may write to memory. It has the limits of a memory function.
 void m68k_set_tas_instr_callback(int (*hook)(void));
-// Called with the function code before each access.
+// Called with the function code before each access. It has the limits of a memory function.
 void m68k_set_fc_callback(void (*hook)(unsigned int code));
 // Called before each instruction.
 void m68k_set_instr_hook_callback(void (*hook)(unsigned int pc));
@@ -155,6 +155,7 @@ void m68k_set_rte_instr_callback(void (*hook)(void));
 // ---- Disassembly ----
 
 // Each writes at most 80 characters with the final zero, and gives the instruction's length in bytes.
+// For an unknown type, it writes nothing and gives 0.
 static inline unsigned int m68k_disassemble(char *text, unsigned int pc, unsigned int cpu_type);
 // Reads the instruction from `bytes`. If `arguments` is not NULL, all but the first word come from there instead.
 unsigned int m68k_disassemble_raw(char *text, unsigned int pc, const unsigned char *bytes,
@@ -167,6 +168,7 @@ unsigned int m68k_is_valid_instruction(unsigned int opcode, unsigned int cpu_typ
 
 // Lets the CPU reach a range at `bytes`, which are in the guest's order, without the memory functions. It replaces
 // what was declared there, and NULL gives the range back to those functions. Writes to ROM still go to them.
+// The bytes must stay valid until the range is declared again.
 // In a memory function, it takes effect when the instruction ends. Gives 0 for a range that is empty or too long.
 int m68k_declare_ram(unsigned int address, unsigned int length, void *bytes);
 int m68k_declare_rom(unsigned int address, unsigned int length, const void *bytes);

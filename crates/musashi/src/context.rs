@@ -21,13 +21,14 @@ const SAVED_BYTES: usize = 1024;
 pub struct Context {
     hooks: Hooks,
     registers: [u32; COUNT],
-    debt: u32,
+    reset_cycles: u32,
     /// Zero if the registers are all that there is: in a new context, and in one from the middle of an instruction.
     saved_length: u32,
     pins: Pins,
     pub is_halted: u8,
-    /// What has been done to it while it was pending: a reset, and then a bit for each register that has been set.
+    /// Not zero if it was reset while it was pending.
     awaits_reset: u32,
+    /// A bit for each register that was set while it was pending.
     edited: u32,
     /// The serial number of the instruction that it is from the middle of, or zero.
     instruction: u32,
@@ -58,13 +59,13 @@ static PENDING: Global<RefCell<Option<Context>>> = Global(RefCell::new(None));
 static INSTRUCTION: Global<Cell<Option<u32>>> = Global(Cell::new(None));
 static LAST_INSTRUCTION: Global<Cell<u32>> = Global(Cell::new(0));
 
-/// `None` unless a memory function has switched to another context.
+/// Gives `body` the pending context. `None` unless a memory function has switched to one.
 #[inline(always)]
 pub fn with_pending<T>(body: impl FnOnce(&mut Context) -> T) -> Option<T> {
     PENDING.borrow_mut().as_mut().map(body)
 }
 
-fn number_instruction() -> u32 {
+fn instruction_serial() -> u32 {
     INSTRUCTION.get().unwrap_or_else(|| {
         LAST_INSTRUCTION.update(|last| last.checked_add(1).unwrap_or(1));
         INSTRUCTION.set(Some(LAST_INSTRUCTION.get()));
@@ -73,8 +74,8 @@ fn number_instruction() -> u32 {
     })
 }
 
-/// The pins and the hooks of a pending context are those in force.
-fn updated(pending: Context) -> Context {
+/// A pending context's pins and hooks are changed in the globals, and not in the context.
+fn with_current_pins_and_hooks(pending: Context) -> Context {
     Context { hooks: hooks::chosen(), pins: interrupts::pins(), ..pending }
 }
 
@@ -89,7 +90,7 @@ fn capture(view: View) -> Context {
     let mut context = Context {
         hooks: hooks::chosen(),
         registers: [0; _],
-        debt: 0,
+        reset_cycles: 0,
         saved_length: 0,
         pins: interrupts::pins(),
         is_halted: 0,
@@ -104,7 +105,7 @@ fn capture(view: View) -> Context {
             context.saved.iter_mut().zip(&saved).for_each(|(to, from)| *to = *from);
             context.saved_length = saved.len() as u32;
             context.registers = std::array::from_fn(|name| registers::of_machine(machine, name));
-            (context.debt, context.is_halted) = (machine.debt, machine.is_halted.into());
+            (context.reset_cycles, context.is_halted) = (machine.reset_cycles, machine.is_halted.into());
         }
         View::Bus(bus) => context.registers = std::array::from_fn(|name| registers::of_bus(bus, name)),
         View::Nothing => {}
@@ -130,7 +131,7 @@ fn restore(machine: &mut Machine, context: &Context) {
         machine.cpu.flush_all_code();
         set(machine, u32::MAX);
     }
-    (machine.debt, machine.is_halted) = (context.debt, false);
+    (machine.reset_cycles, machine.is_halted) = (context.reset_cycles, false);
     interrupts::connect(machine.cpu.remote(), context.pins);
     if context.awaits_reset != 0 {
         machine.reset();
@@ -147,8 +148,8 @@ extern "C" fn m68k_context_size() -> u32 {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn m68k_get_context(context: *mut c_void) -> u32 {
     if !context.is_null() {
-        let current = with_pending(|pending| updated(*pending)).unwrap_or_else(|| {
-            let instruction = with_machine(|_| 0).unwrap_or_else(number_instruction);
+        let current = with_pending(|pending| with_current_pins_and_hooks(*pending)).unwrap_or_else(|| {
+            let instruction = with_machine(|_| 0).unwrap_or_else(instruction_serial);
             Context { instruction, ..view(capture) }
         });
         // SAFETY: the crate's contract.
@@ -165,7 +166,12 @@ unsafe extern "C" fn m68k_set_context(context: *const c_void) {
         if with_machine(|machine| restore(machine, &context)).is_none() {
             PENDING.replace((INSTRUCTION.get() != Some(context.instruction)).then_some(context));
             interrupts::set_pins(context.pins);
-            change(|machine| PENDING.take().into_iter().for_each(|last| restore(machine, &updated(last))));
+            change(|machine| {
+                PENDING
+                    .take()
+                    .into_iter()
+                    .for_each(|last| restore(machine, &with_current_pins_and_hooks(last)))
+            });
         }
         hooks::choose(context.hooks);
     }

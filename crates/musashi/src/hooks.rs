@@ -47,14 +47,14 @@ hooks! {
     instruction m68k_set_instr_hook_callback: fn(u32),
 }
 
-/// What the hooks in force ask of the engine.
+/// What the hooks in force require of the engine.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Demands {
+pub struct Requirements {
     /// It must stop after each instruction.
     pub steps: bool,
     /// Each access must go to the memory functions, declared or not.
     pub sees_accesses: bool,
-    /// It must stop at these exceptions.
+    /// It must stop at these exceptions, and after `RESET`.
     pub a_line: bool,
     pub traps: bool,
     pub illegal: bool,
@@ -62,8 +62,8 @@ pub struct Demands {
 }
 
 impl Hooks {
-    pub fn demands(&self) -> Demands {
-        Demands {
+    pub fn requirements(&self) -> Requirements {
+        Requirements {
             steps: self.instruction.is_some()
                 || self.pc_changed.is_some()
                 || self.cmpild.is_some()
@@ -92,5 +92,5 @@ pub fn in_force() -> Hooks {
 pub fn choose(hooks: Hooks) {
     CHOSEN.set(hooks);
     IN_FORCE.set(client().map_or(hooks, |client| hooks.under_options_of(client)));
-    change(|machine| machine.review());
+    change(|machine| machine.apply_hooks());
 }

@@ -17,7 +17,7 @@ pub struct Pins {
 }
 
 static PINS: Global<Cell<Pins>> = Global(Cell::new(Pins::QUIET));
-/// That of the CPU in use.
+/// The remote of the CPU in use.
 static REMOTE: Global<RefCell<Option<Remote>>> = Global(RefCell::new(None));
 
 #[inline(always)]
@@ -40,7 +40,8 @@ impl Pins {
     }
 }
 
-/// Wires the pins to a CPU. If it then asks for an interrupt that they do not show, it is ignored.
+/// Wires the pins to a CPU. That may still hold an edge of level 7 from another context, which
+/// `take_interrupt` ignores.
 pub fn connect(remote: Remote, pins: Pins) {
     REMOTE.replace(Some(remote));
     set_pins(pins);

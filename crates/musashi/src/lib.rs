@@ -6,7 +6,6 @@
 //! # Safety
 //! Every function has the header's contract, and only one thread uses them at a time.
 #![allow(unsafe_code)]
-#![allow(clippy::missing_safety_doc, reason = "one contract covers all")]
 
 mod client;
 mod context;
@@ -36,7 +35,7 @@ impl<T> std::ops::Deref for Global<T> {
 
 /// The interface has no other way to report that the CPU cannot go on.
 #[cold]
-fn complain(cause: impl std::fmt::Display) {
+fn print_error(cause: impl std::fmt::Display) {
     use std::io::Write;
     _ = writeln!(std::io::stderr(), "longword-musashi: {cause}");
 }

@@ -1,4 +1,5 @@
-//! The CPU that the interface stands for, and who may reach it when.
+//! The one CPU behind the interface. In the middle of an instruction only its bus can be reached, so changes are
+//! deferred.
 
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
@@ -7,10 +8,10 @@ use longword::{Action, Bus, Config, Control, Cpu, Error, Model, Register, Vector
 use longword_isa::exception_cycles;
 
 use crate::client::client;
-use crate::hooks::{self, Demands};
+use crate::hooks::{self, Requirements};
 use crate::memory::{self, Declaration};
 use crate::registers::{CPU_TYPE, TYPE_IN_USE};
-use crate::{Global, complain, context, interrupts, slice};
+use crate::{Global, context, interrupts, print_error, slice};
 
 /// One of the header's `M68K_CPU_TYPE_` numbers, other than the invalid one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,29 +53,29 @@ pub struct Machine {
     pub cpu: Cpu,
     pub cpu_type: CpuType,
     /// The CPUs of the other types that have been used, since a client may switch contexts in each slice.
-    others: Vec<(CpuType, Cpu)>,
+    spare_cpus: Vec<(CpuType, Cpu)>,
     /// Oldest first. A later one lies over an earlier one.
     pub declarations: Vec<Declaration>,
-    /// What the CPU has been set up for.
-    pub demands: Demands,
-    /// The instruction of the last hook.
+    /// What the hooks required when the CPU was last set up for them.
+    pub requirements: Requirements,
+    /// What `M68K_REG_PPC` and `M68K_REG_IR` give between runs of the engine.
     pub current: Instruction,
     pub is_halted: bool,
     /// The cycles of a reset, which the next slice pays.
-    pub debt: u32,
+    pub reset_cycles: u32,
 }
 
 /// It is borrowed while the engine runs, and the only code of the client's that runs then is an access.
 static MACHINE: Global<RefCell<Option<Machine>>> = Global(RefCell::new(None));
-/// That of the last access.
-static BUS: Global<Cell<NonNull<Bus<'static>>>> = Global(Cell::new(NonNull::dangling()));
+/// The bus, during an access.
+static BUS: Global<Cell<Option<NonNull<Bus<'static>>>>> = Global(Cell::new(None));
 
 type Change = Box<dyn FnOnce(&mut Machine)>;
-/// What the client has asked for in the middle of an instruction.
+/// The changes that the client has asked for in the middle of the current instruction.
 static DEFERRED: Global<RefCell<Vec<Change>>> = Global(RefCell::new(Vec::new()));
 
 /// Set when the guest has run `RESET`, until the hook has been called.
-pub static HAS_RESET_DEVICES: Global<Cell<bool>> = Global(Cell::new(false));
+pub static IS_RESET_HOOK_DUE: Global<Cell<bool>> = Global(Cell::new(false));
 
 fn new_cpu(cpu_type: CpuType) -> Result<Cpu, Error> {
     let is_strict = client().is_some_and(|client| client.takes_address_errors != 0);
@@ -108,12 +109,12 @@ impl Machine {
         let mut machine = Self {
             cpu: new_cpu(CpuType::M68000)?,
             cpu_type: CpuType::M68000,
-            others: Vec::new(),
+            spare_cpus: Vec::new(),
             declarations: Vec::new(),
-            demands: Demands::default(),
+            requirements: Requirements::default(),
             current: Instruction::default(),
             is_halted: false,
-            debt: 0,
+            reset_cycles: 0,
         };
         machine.set_up();
         Ok(machine)
@@ -128,7 +129,7 @@ impl Machine {
     }
 
     fn stop_for_hooks(&mut self) {
-        let Demands { a_line, traps, illegal, reset, .. } = self.demands;
+        let Requirements { a_line, traps, illegal, reset, .. } = self.requirements;
         let traps = (0..16).map(|number| (Vector::trap(number), traps));
         for (vector, is_hooked) in traps.chain([(Vector::A_LINE, a_line), (Vector::ILLEGAL, illegal)]) {
             if is_hooked {
@@ -140,43 +141,44 @@ impl Machine {
         let remote = self.cpu.remote();
         self.cpu.on_reset_instruction(move || {
             if reset {
-                HAS_RESET_DEVICES.set(true);
+                IS_RESET_HOOK_DUE.set(true);
                 remote.stop();
             }
         });
     }
 
-    /// Acts on a change of the hooks.
-    pub fn review(&mut self) {
-        let old = std::mem::replace(&mut self.demands, hooks::in_force().demands());
-        if old.sees_accesses != self.demands.sees_accesses {
+    /// Sets the engine up for the hooks that are now in force.
+    pub fn apply_hooks(&mut self) {
+        let old = std::mem::replace(&mut self.requirements, hooks::in_force().requirements());
+        if old.sees_accesses != self.requirements.sees_accesses {
             memory::map_all(self);
         }
-        if old != self.demands {
+        if old != self.requirements {
             self.stop_for_hooks();
         }
     }
 
-    /// Goes on with a CPU of another type, which gets the registers of this one.
+    /// Switches to a CPU of another type, which gets the registers of this one.
     pub fn set_type(&mut self, cpu_type: CpuType) {
         if cpu_type != self.cpu_type {
-            let known = self.others.iter().position(|&(other, _)| other == cpu_type);
-            let cpu = known.map_or_else(|| new_cpu(cpu_type), |index| Ok(self.others.swap_remove(index).1));
-            // A CPU that has halted would still be halted after a reset of the other.
+            let known = self.spare_cpus.iter().position(|&(other, _)| other == cpu_type);
+            let cpu =
+                known.map_or_else(|| new_cpu(cpu_type), |index| Ok(self.spare_cpus.swap_remove(index).1));
+            // A halted CPU is not kept, since it would miss the reset that ends the halt.
             if let Some(old) = self.replace(cpu_type, cpu).filter(|_| !self.is_halted) {
-                self.others.push(old);
+                self.spare_cpus.push(old);
             }
         }
     }
 
     /// Gives the CPU the state of a new one.
     pub fn clear(&mut self) {
-        new_cpu(self.cpu_type).and_then(|new| self.cpu.restore(&new.save())).unwrap_or_else(complain);
+        new_cpu(self.cpu_type).and_then(|new| self.cpu.restore(&new.save())).unwrap_or_else(print_error);
     }
 
     pub fn reset(&mut self) {
         self.is_halted = memory::reading_reset_vectors(|| self.cpu.reset()).is_err();
-        self.debt = exception_cycles(self.cpu.model(), 0);
+        self.reset_cycles = exception_cycles(self.cpu.model(), 0);
         // The engine has dropped any edge that has come since the client asked for this.
         interrupts::set_pins(interrupts::pins());
     }
@@ -188,28 +190,28 @@ impl Machine {
 
     /// Makes the CPU again, under the options of the client that `m68k_init` has just named.
     pub fn adopt_client(&mut self) {
-        self.others.clear();
+        self.spare_cpus.clear();
         self.replace(self.cpu_type, new_cpu(self.cpu_type));
     }
 
     fn replace(&mut self, cpu_type: CpuType, cpu: Result<Cpu, Error>) -> Option<(CpuType, Cpu)> {
-        let mut cpu = cpu.map_err(complain).ok()?;
+        let mut cpu = cpu.map_err(print_error).ok()?;
         copy_registers(&mut self.cpu, &mut cpu);
         let old = (std::mem::replace(&mut self.cpu_type, cpu_type), std::mem::replace(&mut self.cpu, cpu));
         self.set_up();
         Some(old)
     }
 
-    /// Does what the client has asked for during the instruction that has just ended.
+    /// Makes the changes that were deferred during the instruction that has just ended.
     #[inline(always)]
-    pub fn catch_up(&mut self) {
+    pub fn apply_deferred(&mut self) {
         if !DEFERRED.borrow().is_empty() {
-            self.make_deferred_changes();
+            self.drain_deferred();
         }
     }
 
     #[inline(never)]
-    fn make_deferred_changes(&mut self) {
+    fn drain_deferred(&mut self) {
         // A reset reads memory, and so may bring more.
         while !DEFERRED.borrow().is_empty() {
             DEFERRED.take().into_iter().for_each(|change| change(self));
@@ -220,34 +222,38 @@ impl Machine {
 /// The machine, as far as it can be reached just now.
 pub enum View<'a, 'b> {
     Machine(&'a mut Machine),
-    Bus(&'a mut Bus<'b>),
-    /// The host has no memory for it.
+    Bus(&'a Bus<'b>),
+    /// The host had no memory to create the machine.
     Nothing,
 }
 
 impl View<'_, '_> {
     /// Has the engine return when the current instruction ends.
-    pub fn interrupt_run(&self) {
+    pub fn stop_run(&self) {
         if let Self::Bus(bus) = self {
             bus.stop();
         }
     }
 }
 
-/// Makes `bus` what the client reaches from the function that is about to be called.
+/// Makes `bus` what the client reaches while `access` runs.
 #[inline(always)]
-pub fn lend(bus: &mut Bus) {
-    BUS.set(NonNull::from(bus).cast());
+pub fn lend_bus<T>(bus: &Bus, access: impl FnOnce() -> T) -> T {
+    BUS.set(Some(NonNull::from(bus).cast()));
+    let result = access();
+    BUS.set(None);
+    result
 }
 
-/// A machine is too large for the stack frame of each function that may need one.
+/// Not inlined, so that a whole machine does not swell the stack frame of each caller.
 #[cold]
 #[inline(never)]
 fn create(place: &mut Option<Machine>) {
-    *place = Machine::new().map_err(complain).ok();
+    *place = Machine::new().map_err(print_error).ok();
 }
 
-/// `body` must call none of the client's code, except by way of the engine.
+/// Gives `body` as much of the machine as can be reached now. It must call none of the client's code, except
+/// by way of the engine.
 #[inline(always)]
 pub fn view<T>(body: impl FnOnce(View) -> T) -> T {
     let mut borrowed = MACHINE.try_borrow_mut();
@@ -258,18 +264,18 @@ pub fn view<T>(body: impl FnOnce(View) -> T) -> T {
     }
     body(match &mut borrowed {
         Ok(machine) => machine.as_mut().map_or(View::Nothing, View::Machine),
-        // SAFETY: the caller is an access, which has lent its bus.
-        Err(_) => View::Bus(unsafe { BUS.get().as_mut() }),
+        // SAFETY: the pointer is set only while `lend_bus` holds the reference.
+        Err(_) => BUS.get().map_or(View::Nothing, |bus| View::Bus(unsafe { bus.as_ref() })),
     })
 }
 
-/// `None` in the middle of an instruction.
+/// Gives `body` the whole machine. `None` in the middle of an instruction.
 #[inline(always)]
 pub fn with_machine<T>(body: impl FnOnce(&mut Machine) -> T) -> Option<T> {
     view(|view| {
         let View::Machine(machine) = view else { return None };
         let result = body(machine);
-        machine.catch_up();
+        machine.apply_deferred();
         Some(result)
     })
 }
@@ -279,7 +285,7 @@ pub fn change(change: impl FnOnce(&mut Machine) + 'static) {
     view(|view| match view {
         View::Machine(machine) => {
             change(machine);
-            machine.catch_up();
+            machine.apply_deferred();
         }
         View::Bus(bus) => {
             DEFERRED.borrow_mut().push(Box::new(change));

@@ -7,21 +7,23 @@ use std::ptr::NonNull;
 use longword::{Bus, BusError, Control, Cpu, Device, Error, Permission, Vector, Width};
 
 use crate::client::{Client, client};
-use crate::machine::{Machine, View, change, lend, view};
-use crate::{Global, complain, hooks, registers};
+use crate::machine::{Machine, View, change, lend_bus, view};
+use crate::{Global, hooks, print_error, registers};
 
-/// More than an instruction has.
+/// More words than the longest instruction has.
 const RECENT_WORDS: usize = 16;
 
-/// What the accesses of the current instruction have shown.
-pub struct Traffic {
+/// A record of the current instruction's accesses. It keeps the fetched words, since the client would see a second
+/// read.
+pub struct AccessLog {
     /// The words of code that the memory functions have given, by their address.
     words: [Cell<u16>; RECENT_WORDS],
     /// The address of the last of them.
     pub last_fetch: Cell<u32>,
-    /// What the next access belongs to. Kept only for a client that looks closely.
+    /// What the next access belongs to. Only `Functions<true>` keeps it up to date.
     cause: Cell<Cause>,
-    is_refused: Cell<bool>,
+    /// Whether `m68k_pulse_bus_error` has been called during this access.
+    has_bus_error: Cell<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,28 +38,28 @@ enum Cause {
     Other,
 }
 
-pub static TRAFFIC: Global<Traffic> = Global(Traffic {
+pub static ACCESS_LOG: Global<AccessLog> = Global(AccessLog {
     words: [const { Cell::new(0) }; _],
     last_fetch: Cell::new(0),
     cause: Cell::new(Cause::Other),
-    is_refused: Cell::new(false),
+    has_bus_error: Cell::new(false),
 });
 
-impl Traffic {
-    /// A word of the instruction that the memory functions have last given.
+impl AccessLog {
+    /// The word of code that the memory functions last gave for an address.
     #[inline(always)]
     pub fn word(&self, address: u32) -> &Cell<u16> {
         &self.words[address as usize / 2 % RECENT_WORDS]
     }
 
     #[inline(always)]
-    fn answer<T>(&self, value: T) -> Result<T, BusError> {
-        if self.is_refused.get() { Err(self.refusal()) } else { Ok(value) }
+    fn outcome<T>(&self, value: T) -> Result<T, BusError> {
+        if self.has_bus_error.get() { Err(self.take_bus_error()) } else { Ok(value) }
     }
 
     #[cold]
-    fn refusal(&self) -> BusError {
-        self.is_refused.set(false);
+    fn take_bus_error(&self) -> BusError {
+        self.has_bus_error.set(false);
         self.cause.set(Cause::Other);
         BusError
     }
@@ -69,13 +71,15 @@ enum Space {
     Program = 2,
 }
 
-/// The memory functions, from `base` on. With `CLOSELY`, the client is told what each access is for.
+/// The memory functions, as a device at `base`. `DETAILED` adds the hooks for function codes and `TAS`, and
+/// `M68K_SEPARATE_READS`.
 #[derive(Clone, Copy)]
-struct Functions<const CLOSELY: bool> {
+struct Functions<const DETAILED: bool> {
     client: &'static Client,
     base: u32,
 }
 
+/// The bit of a function code that stands for supervisor mode.
 const SUPERVISOR: u32 = 4;
 
 fn privilege(bus: &Bus) -> u32 {
@@ -84,16 +88,16 @@ fn privilege(bus: &Bus) -> u32 {
 
 /// Has the reads of `reset` go to the supervisor's program space.
 pub fn reading_reset_vectors<T>(reset: impl FnOnce() -> T) -> T {
-    TRAFFIC.cause.set(Cause::Reset);
+    ACCESS_LOG.cause.set(Cause::Reset);
     let result = reset();
-    TRAFFIC.cause.set(Cause::Other);
+    ACCESS_LOG.cause.set(Cause::Other);
     result
 }
 
 /// The first word of the instruction that makes this access, or zero if none does.
 fn opcode(bus: &Bus) -> u16 {
-    match TRAFFIC.cause.get() {
-        Cause::Instruction { pc, .. } if pc == bus.pc() => registers::word_of_code(bus, pc),
+    match ACCESS_LOG.cause.get() {
+        Cause::Instruction { pc, .. } if pc == bus.pc() => registers::word_of_instruction(bus, pc),
         _ => 0,
     }
 }
@@ -101,24 +105,24 @@ fn opcode(bus: &Bus) -> u16 {
 /// Whether this is the access of a `MOVES` that takes its function code from `register`.
 fn is_moves(bus: &Bus, register: Control) -> bool {
     let opcode = opcode(bus);
-    let writes = || registers::word_of_code(bus, bus.pc().wrapping_add(2)) & 0x800 != 0;
+    let writes = || registers::word_of_instruction(bus, bus.pc().wrapping_add(2)) & 0x800 != 0;
     opcode & 0xff00 == 0x0e00
         && opcode & 0xc0 != 0xc0
-        && matches!(TRAFFIC.cause.get(), Cause::Instruction { is_supervisor: true, .. })
+        && matches!(ACCESS_LOG.cause.get(), Cause::Instruction { is_supervisor: true, .. })
         && writes() == (register == Control::Dfc)
 }
 
 /// Calls the hook for function codes. `alternate` is the register that `MOVES` would use.
-fn announce(bus: &Bus, space: Space, alternate: Option<Control>) {
+fn report_function_code(bus: &Bus, space: Space, alternate: Option<Control>) {
     let Some(hook) = hooks::in_force().fc else { return };
     hook(match alternate.filter(|&register| is_moves(bus, register)) {
         Some(register) => bus.control(register),
-        None if TRAFFIC.cause.get() == Cause::Reset => SUPERVISOR | Space::Program as u32,
+        None if ACCESS_LOG.cause.get() == Cause::Reset => SUPERVISOR | Space::Program as u32,
         None => privilege(bus) | space as u32,
     });
 }
 
-impl<const CLOSELY: bool> Device for Functions<CLOSELY> {
+impl<const DETAILED: bool> Device for Functions<DETAILED> {
     fn read(&mut self, _: u32, _: Width) -> Result<u32, BusError> {
         Err(BusError)
     }
@@ -130,48 +134,57 @@ impl<const CLOSELY: bool> Device for Functions<CLOSELY> {
     #[inline(always)]
     fn fetch_on(&mut self, bus: &mut Bus, offset: u32) -> Result<u32, BusError> {
         let (address, mut read) = (self.base + offset, self.client.read[1]);
-        TRAFFIC.last_fetch.set(address);
-        lend(bus);
-        if CLOSELY {
-            TRAFFIC.cause.set(Cause::Instruction { pc: bus.pc(), is_supervisor: privilege(bus) != 0 });
-            announce(bus, Space::Program, None);
-            read = self.client.fetch.unwrap_or(read);
-        }
-        let word = read(address);
-        TRAFFIC.word(address).set(word as u16);
-        TRAFFIC.answer(word)
+        ACCESS_LOG.last_fetch.set(address);
+        lend_bus(bus, || {
+            if DETAILED {
+                ACCESS_LOG.cause.set(Cause::Instruction { pc: bus.pc(), is_supervisor: privilege(bus) != 0 });
+                report_function_code(bus, Space::Program, None);
+                read = self.client.fetch.unwrap_or(read);
+            }
+            let word = read(address);
+            ACCESS_LOG.word(address).set(word as u16);
+            ACCESS_LOG.outcome(word)
+        })
     }
 
     #[inline(always)]
     fn read_on(&mut self, bus: &mut Bus, offset: u32, width: Width) -> Result<u32, BusError> {
         let mut read = self.client.read[width as usize / 2];
-        lend(bus);
-        if CLOSELY {
-            let is_relative = opcode(bus) & 0x3e == 0x3a;
-            announce(bus, if is_relative { Space::Program } else { Space::Data }, Some(Control::Sfc));
-            if let (Cause::Reset, Width::Long, Some(fetch)) = (TRAFFIC.cause.get(), width, self.client.fetch)
-            {
-                let [high, low] = [0, 2].map(|at| fetch(self.base + offset + at) & 0xffff);
-                return TRAFFIC.answer(high << 16 | low);
+        lend_bus(bus, || {
+            if DETAILED {
+                // The source is (d16,PC) or (d8,PC,Xn).
+                let is_relative = opcode(bus) & 0x3e == 0x3a;
+                report_function_code(
+                    bus,
+                    if is_relative { Space::Program } else { Space::Data },
+                    Some(Control::Sfc),
+                );
+                if let (Cause::Reset, Width::Long, Some(fetch)) =
+                    (ACCESS_LOG.cause.get(), width, self.client.fetch)
+                {
+                    let [high, low] = [0, 2].map(|at| fetch(self.base + offset + at) & 0xffff);
+                    return ACCESS_LOG.outcome(high << 16 | low);
+                }
+                read = self.client.read_relative[width as usize / 2].filter(|_| is_relative).unwrap_or(read);
             }
-            read = self.client.read_relative[width as usize / 2].filter(|_| is_relative).unwrap_or(read);
-        }
-        TRAFFIC.answer(read(self.base + offset))
+            ACCESS_LOG.outcome(read(self.base + offset))
+        })
     }
 
     #[inline(always)]
     fn write_on(&mut self, bus: &mut Bus, offset: u32, width: Width, value: u32) -> Result<(), BusError> {
-        lend(bus);
-        if CLOSELY {
-            let is_tas = width == Width::Byte && opcode(bus) & 0xffc0 == 0x4ac0;
-            if is_tas && hooks::in_force().tas.is_some_and(|may_write| may_write() == 0) {
-                return TRAFFIC.answer(());
+        lend_bus(bus, || {
+            if DETAILED {
+                let is_tas = width == Width::Byte && opcode(bus) & 0xffc0 == 0x4ac0;
+                if is_tas && hooks::in_force().tas.is_some_and(|may_write| may_write() == 0) {
+                    return ACCESS_LOG.outcome(());
+                }
+                report_function_code(bus, Space::Data, Some(Control::Dfc));
+                ACCESS_LOG.cause.set(Cause::Other);
             }
-            announce(bus, Space::Data, Some(Control::Dfc));
-            TRAFFIC.cause.set(Cause::Other);
-        }
-        self.client.write[width as usize / 2](self.base + offset, value);
-        TRAFFIC.answer(())
+            self.client.write[width as usize / 2](self.base + offset, value);
+            ACCESS_LOG.outcome(())
+        })
     }
 }
 
@@ -183,9 +196,9 @@ pub struct Declaration {
     bytes: Option<(NonNull<u8>, Permission)>,
 }
 
-fn map_functions<const CLOSELY: bool>(cpu: &mut Cpu, start: u32, length: u32) -> Result<(), Error> {
+fn map_functions<const DETAILED: bool>(cpu: &mut Cpu, start: u32, length: u32) -> Result<(), Error> {
     let Some(client) = client() else { return Ok(()) };
-    let mut from_zero = Functions::<CLOSELY> { client, base: 0 };
+    let mut from_zero = Functions::<DETAILED> { client, base: 0 };
     cpu.on_rom_write(move |bus, address, width, value| from_zero.write_on(bus, address, width, value));
     cpu.uncover(start, length)?;
     cpu.map_device(start, length, Functions { base: start, ..from_zero })
@@ -194,7 +207,7 @@ fn map_functions<const CLOSELY: bool>(cpu: &mut Cpu, start: u32, length: u32) ->
 /// Maps as much of a declaration as the CPU has addresses for.
 fn map(machine: &mut Machine, Declaration { start, last, bytes }: Declaration) {
     let Some(span) = last.min(machine.cpu_type.address_mask()).checked_sub(start) else { return };
-    let (cpu, sees_accesses) = (&mut machine.cpu, machine.demands.sees_accesses);
+    let (cpu, sees_accesses) = (&mut machine.cpu, machine.requirements.sees_accesses);
     let mapped = match bytes.filter(|_| !sees_accesses) {
         // SAFETY: the client keeps what it has declared valid.
         Some((bytes, permission)) => unsafe { cpu.map_host_bank(start, span + 1, bytes, permission) },
@@ -203,7 +216,7 @@ fn map(machine: &mut Machine, Declaration { start, last, bytes }: Declaration) {
         }
         None => map_functions::<false>(cpu, start, span + 1),
     };
-    mapped.unwrap_or_else(complain);
+    mapped.unwrap_or_else(print_error);
 }
 
 pub fn map_all(machine: &mut Machine) {
@@ -243,7 +256,7 @@ extern "C" fn m68k_code_changed(address: u32, length: u32) {
 #[unsafe(no_mangle)]
 extern "C" fn m68k_pulse_bus_error() {
     view(|view| match view {
-        View::Bus(_) => TRAFFIC.is_refused.set(true),
+        View::Bus(_) => ACCESS_LOG.has_bus_error.set(true),
         View::Machine(machine) => machine.enter(|cpu| cpu.enter_exception(Vector::BUS_ERROR)),
         View::Nothing => {}
     });

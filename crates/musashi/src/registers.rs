@@ -6,7 +6,7 @@ use std::ffi::c_void;
 use longword::{Bus, Control, Cpu, Register};
 
 use crate::machine::{CpuType, Machine, View, change, m68k_set_cpu_type, view};
-use crate::memory::TRAFFIC;
+use crate::memory::ACCESS_LOG;
 use crate::{Global, context, disassembly, hooks};
 
 pub const A7: usize = 15;
@@ -27,13 +27,13 @@ pub const COUNT: usize = 32;
 pub const UNSAVED: u32 = 1 << PPC | 1 << IR;
 pub const SET_BY_RESET: u32 = 1 << A7 | 1 << PC | 1 << SR | 1 << ISP | 1 << VBR | 1 << CACR;
 
-/// Those from `USP` to `CAAR`.
+/// The registers from `USP` to `CAAR`.
 const CONTROLS: [Control; 8] = {
     use Control::*;
     [Usp, Isp, Msp, Sfc, Dfc, Vbr, Cacr, Caar]
 };
 
-/// That of the CPU in use, for an access to ask about.
+/// A copy of the type of the CPU in use, since an access cannot reach the machine.
 pub static TYPE_IN_USE: Global<Cell<CpuType>> = Global(Cell::new(CpuType::M68000));
 
 pub fn of_machine(machine: &Machine, name: usize) -> u32 {
@@ -50,7 +50,7 @@ pub fn of_machine(machine: &Machine, name: usize) -> u32 {
     }
 }
 
-/// The function code of instructions.
+/// The function code of an instruction fetch.
 fn program_space(sr: u16) -> u8 {
     (sr >> 11 & 4) as u8 | 2
 }
@@ -62,22 +62,23 @@ fn declared_word(bus: &Bus, address: u32) -> Option<u16> {
 }
 
 /// A word of the current instruction, from declared memory or else as the memory functions gave it.
-pub fn word_of_code(bus: &Bus, address: u32) -> u16 {
-    declared_word(bus, address).unwrap_or_else(|| TRAFFIC.word(address).get())
+pub fn word_of_instruction(bus: &Bus, address: u32) -> u16 {
+    declared_word(bus, address).unwrap_or_else(|| ACCESS_LOG.word(address).get())
 }
 
-/// The same, for the instruction that has just run.
-pub fn word_of_last_code(cpu: &Cpu, address: u32) -> u16 {
+/// A word of the instruction that has just run.
+pub fn word_of_last_instruction(cpu: &Cpu, address: u32) -> u16 {
     let declared = cpu.translate(address, program_space(cpu.sr())).and_then(|at| cpu.read_word(at).ok());
-    declared.unwrap_or_else(|| TRAFFIC.word(address).get())
+    declared.unwrap_or_else(|| ACCESS_LOG.word(address).get())
 }
 
-/// The address after those words of the current instruction that have been fetched.
-fn fetched_to(bus: &Bus) -> u32 {
+/// The address after the fetched words of the current instruction, which is Musashi's PC during an access.
+fn fetch_address(bus: &Bus) -> u32 {
     let (pc, cpu_type) = (bus.pc(), TYPE_IN_USE.get());
     if declared_word(bus, pc).is_some() {
-        let decoded =
-            disassembly::read(cpu_type.model(), pc, |offset| word_of_code(bus, pc.wrapping_add(offset)));
+        let decoded = disassembly::read(cpu_type.model(), pc, |offset| {
+            word_of_instruction(bus, pc.wrapping_add(offset))
+        });
         return decoded.map_or(pc, |decoded| decoded.next());
     }
     // Once an instruction has ended, as when its exception is being taken, the last fetch is not of the PC's.
@@ -87,19 +88,19 @@ fn fetched_to(bus: &Bus) -> u32 {
     } else {
         cpu_type.address_mask()
     };
-    let offset = TRAFFIC.last_fetch.get().wrapping_sub(pc) & mask;
+    let offset = ACCESS_LOG.last_fetch.get().wrapping_sub(pc) & mask;
     if offset < longword_isa::MAX_LENGTH as u32 { pc.wrapping_add(offset + 2) } else { pc }
 }
 
 pub fn of_bus(bus: &Bus, name: usize) -> u32 {
     match name {
         ..PC => bus.register(Register::ALL[name]),
-        PC => fetched_to(bus),
+        PC => fetch_address(bus),
         SR => bus.sr().into(),
         SP => bus.register(Register::SP),
         USP..=CAAR => bus.control(CONTROLS[name - USP]),
         PPC => bus.pc(),
-        IR => word_of_code(bus, bus.pc()).into(),
+        IR => word_of_instruction(bus, bus.pc()).into(),
         CPU_TYPE => TYPE_IN_USE.get().number(),
         _ => 0,
     }
@@ -123,7 +124,7 @@ unsafe extern "C" fn m68k_get_reg(context: *const c_void, name: u32) -> u32 {
 pub fn set(machine: &mut Machine, name: usize, value: u32) {
     match name {
         ..PC => machine.cpu.set_register(Register::ALL[name], value),
-        // Any other PC ends a `STOP`.
+        // Setting the PC ends a `STOP`, which restoring a context must not do.
         PC if value != machine.cpu.pc() => machine.cpu.set_pc(value),
         SR => machine.cpu.set_sr(value as u16),
         SP => machine.cpu.set_register(Register::SP, value),

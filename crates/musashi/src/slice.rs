@@ -8,18 +8,18 @@ use crate::machine::{View, view};
 
 #[derive(Clone, Copy)]
 pub struct Slice {
-    /// Its cycles, as the client has changed them.
+    /// Its length, with any changes by `m68k_modify_timeslice`.
     pub length: i64,
-    /// Those that are left, but for what the engine has been given to run.
+    /// The cycles that are left, not counting the engine's current budget.
     pub left: i64,
     /// Where its call of `m68k_execute` lies on the host's stack, or zero once it has ended.
     pub frame: usize,
-    /// Whether the engine holds a part of it.
-    pub is_lent: bool,
+    /// Whether the engine is running, with a part of the slice as its budget.
+    pub is_engine_running: bool,
 }
 
 pub static SLICE: Global<Cell<Slice>> =
-    Global(Cell::new(Slice { length: 0, left: 0, frame: 0, is_lent: false }));
+    Global(Cell::new(Slice { length: 0, left: 0, frame: 0, is_engine_running: false }));
 
 /// Counts cycles that have passed outside the engine. A negative number gives some back.
 #[inline(always)]
@@ -28,12 +28,9 @@ pub fn spend(cycles: i64) {
 }
 
 fn remaining() -> i64 {
-    let Slice { left, is_lent, .. } = SLICE.get();
-    left + if is_lent {
-        view(|view| if let View::Bus(bus) = view { bus.cycles_left() } else { 0 })
-    } else {
-        0
-    }
+    let Slice { left, is_engine_running, .. } = SLICE.get();
+    let in_engine = || view(|view| if let View::Bus(bus) = view { bus.cycles_left() } else { 0 });
+    if is_engine_running { left + in_engine() } else { left }
 }
 
 pub fn saturated(cycles: i64) -> c_int {
@@ -43,8 +40,8 @@ pub fn saturated(cycles: i64) -> c_int {
 fn extend(cycles: i64) {
     SLICE.update(|slice| Slice { length: slice.length + cycles, left: slice.left + cycles, ..slice });
     if cycles < 0 {
-        // The engine may hold more than is now left.
-        view(|view| view.interrupt_run());
+        // The engine's budget may be more than is now left.
+        view(|view| view.stop_run());
     }
 }
 

@@ -16,7 +16,7 @@ const TEXT_BYTES: usize = 80;
 /// An instruction's bytes, and zeros after them.
 type Bytes = [u8; MAX_LENGTH];
 
-/// Asks for no more words than the instruction has, each by its offset.
+/// Decodes from `word_at(offset)`. It reads no word past the instruction, since the client's memory may end there.
 fn read_bytes(model: Model, pc: u32, mut word_at: impl FnMut(u32) -> u16) -> (Option<Decoded>, Bytes) {
     let mut bytes = [0; MAX_LENGTH];
     for known in (0..MAX_LENGTH).step_by(2) {

@@ -1,6 +1,6 @@
 //! Instructions in Musashi's notation, which its clients parse: `move.b  (A4)+, D0`.
 //!
-//! Those of the FPU, the MMU and the caches are in the engine's own.
+//! Instructions of the FPU, the MMU and the caches keep Motorola's notation.
 
 use longword::Model;
 use longword_isa::{
@@ -39,7 +39,7 @@ fn quantity(quantity: Quantity) -> String {
     }
 }
 
-/// Runs such as `D2-D4/A6`.
+/// A register list, such as `D2-D4/A6`.
 fn list(registers: u16) -> String {
     let listed: Vec<_> =
         Register::ALL.into_iter().filter(|&register| registers >> register as u8 & 1 != 0).collect();
@@ -111,7 +111,7 @@ impl Text<'_> {
         })
     }
 
-    /// What the PC is to the one operand that may be relative to it: the address of its first word.
+    /// The base of a PC-relative operand: the address of that operand's first extension word.
     fn pc(&self) -> u32 {
         // With `(A0)` in its place, all that is left is the words before it, and the destination of a `MOVE`.
         let mut without = *self.bytes;
