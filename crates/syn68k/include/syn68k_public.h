@@ -242,7 +242,7 @@ static inline void PUSHUL(uint32 value) { WRITEUL(syn68k_grow_stack(4), value); 
 
 // ---- Running ----
 
-// The addresses of callbacks lie in this array, so a window must show it.
+// The addresses of callbacks lie in this array, so a window must show all of its 8,900 bytes.
 extern uint16 callback_dummy_address_space[];
 #define CALLBACK_SLOP 16
 #define MAGIC_ADDRESS_BASE ((syn68k_addr_t)US_TO_SYN68K(callback_dummy_address_space + CALLBACK_SLOP))
@@ -255,7 +255,7 @@ extern uint16 callback_dummy_address_space[];
 // The first and last arguments are ignored. So is `native`: native code is used wherever the host has it.
 void initialize_68k_emulator(void (*while_busy)(int), int native, uint32 vectors[64], uint32 dos_interrupt_flag);
 
-// A token for the code at an address, for interpret_code.
+// A token for the code at an address, for interpret_code. It points to nothing.
 const uint16 *hash_lookup_code_and_create_if_needed(syn68k_addr_t address)
     __asm__("_hash_lookup_code_and_create_if_needed");
 
@@ -272,7 +272,8 @@ void interpret_code(const uint16 *code);
 
 // ---- Callbacks and traps ----
 
-// Gives a guest address at which `function` runs, with that address and `argument`.
+// Gives a guest address at which `function` runs, with that address and `argument`. There may be 4,352 at a time.
+// On failure it says why on standard error, and gives 0.
 syn68k_addr_t callback_install(callback_handler_t function, void *argument);
 void callback_remove(syn68k_addr_t address);
 callback_handler_t callback_function(syn68k_addr_t address);
@@ -294,7 +295,8 @@ void trap_remove_handler(unsigned vector);
 #define SET_INTERRUPT_STATUS(status) ((void)(cpu_state.interrupt_status_changed = (status)))
 #define INTERRUPT_PENDING() (FETCH_INTERRUPT_STATUS() < 0)
 
-// Requests an autovectored interrupt. Any thread or signal handler may call it.
+// Requests an autovectored interrupt of level 1 to 7, and ignores other levels. Any thread or
+// signal handler may call it, and no other function here.
 void interrupt_generate(unsigned level);
 // Looks at `interrupt_pending` again, after the client has changed that or the mask.
 void interrupt_note_if_present(void);

@@ -1,10 +1,11 @@
 //! The guest addresses that stand for the client's functions: one word each of `callback_dummy_address_space`.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 
 use crate::state::VECTORS;
 use crate::windows::Addressing;
-use crate::{Global, complain};
+use crate::{Global, print_error};
 
 pub type Function = extern "C-unwind" fn(u32, *mut c_void) -> u32;
 
@@ -27,19 +28,26 @@ const FIRST_VECTOR: usize = 2;
 const FIRST_CALLBACK: usize = FIRST_VECTOR + VECTORS;
 const MAX_CALLBACKS: usize = 4352;
 const SLOTS: usize = FIRST_CALLBACK + MAX_CALLBACKS;
+/// An odd base, so that no address of code is a slot.
+const UNLOCATED: u32 = 1;
+
+const A_LINE_WORD: u16 = 0xa000;
+const RTE_WORD: u16 = 0x4e73;
 
 #[unsafe(export_name = "callback_dummy_address_space")]
-static WORDS: Global<[u16; SLOP + SLOTS + SLOP]> = Global::new([0; _]);
-static CALLBACKS: Global<[Callback; MAX_CALLBACKS]> = Global::new([Callback::NONE; _]);
+static WORDS: Global<Cell<[u16; SLOP + SLOTS + SLOP]>> = Global(Cell::new([0; _]));
+static CALLBACKS: Global<Cell<[Callback; MAX_CALLBACKS]>> = Global(Cell::new([Callback::NONE; _]));
 
-/// Where the slots lie for the guest.
+/// The guest's addresses of the slots.
 #[derive(Clone, Copy)]
 pub struct Slots {
+    /// The first slot's address, or [`UNLOCATED`].
     base: u32,
     pub addressing: Addressing,
 }
 
-static SLOTS_IN_USE: Global<Slots> = Global::new(Slots { base: 1, addressing: Addressing::Wide });
+static SLOTS_IN_USE: Global<Cell<Slots>> =
+    Global(Cell::new(Slots { base: UNLOCATED, addressing: Addressing::Bits32 }));
 
 /// What a slot stands for.
 pub enum Slot {
@@ -50,20 +58,17 @@ pub enum Slot {
 
 #[inline(always)]
 pub fn slots() -> Slots {
-    // SAFETY: it is only copied.
-    unsafe { *SLOTS_IN_USE.get() }
+    SLOTS_IN_USE.get()
 }
 
 impl Slots {
-    /// Fills the slots, and finds them in the windows. False if those do not show them.
+    /// Fills the slots, and finds them in the windows. False if no window holds them.
     pub fn locate(addressing: Addressing) -> bool {
-        // SAFETY: none of the client's code runs here.
-        let (words, slots) = unsafe { (WORDS.get(), SLOTS_IN_USE.get()) };
-        words.fill(0xa000_u16.to_be());
-        words[SLOP + RTE] = 0x4e73_u16.to_be();
-        let base = addressing.find((&raw const words[SLOP]).addr() as u64);
-        // No even address is a slot of an odd base.
-        *slots = Self { base: base.unwrap_or(1), addressing };
+        let words = WORDS.as_array_of_cells();
+        words.iter().for_each(|word| word.set(A_LINE_WORD.to_be()));
+        words[SLOP + RTE].set(RTE_WORD.to_be());
+        let base = addressing.find(words[SLOP].as_ptr().addr() as u64);
+        SLOTS_IN_USE.set(Self { base: base.unwrap_or(UNLOCATED), addressing });
         base.is_some()
     }
 
@@ -98,8 +103,7 @@ impl Slots {
 
 #[inline(always)]
 pub fn callback(index: usize) -> Callback {
-    // SAFETY: it is only copied.
-    unsafe { CALLBACKS.get()[index] }
+    CALLBACKS.as_array_of_cells()[index].get()
 }
 
 fn callback_at(address: u32) -> Callback {
@@ -109,24 +113,26 @@ fn callback_at(address: u32) -> Callback {
 #[unsafe(no_mangle)]
 extern "C" fn callback_install(function: Option<Function>, argument: *mut c_void) -> u32 {
     if !slots().base.is_multiple_of(2) {
-        complain("a callback needs initialize_68k_emulator, and a window on callback_dummy_address_space");
+        print_error("a callback needs initialize_68k_emulator, and a window on callback_dummy_address_space");
         return 0;
     }
-    // SAFETY: none of the client's code runs here.
-    let callbacks = unsafe { CALLBACKS.get() };
-    let Some(index) = callbacks.iter().position(|callback| callback.function.is_none()) else {
-        complain(format_args!("there are already {MAX_CALLBACKS} callbacks"));
+    if function.is_none() {
+        print_error("callback_install was given a null function");
+        return 0;
+    }
+    let callbacks = CALLBACKS.as_array_of_cells();
+    let Some(index) = callbacks.iter().position(|callback| callback.get().function.is_none()) else {
+        print_error(format_args!("there are already {MAX_CALLBACKS} callbacks"));
         return 0;
     };
-    callbacks[index] = Callback { function, argument };
+    callbacks[index].set(Callback { function, argument });
     slots().address(FIRST_CALLBACK + index)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn callback_remove(address: u32) {
     if let Some(Slot::Callback(index)) = slots().at(address) {
-        // SAFETY: none of the client's code runs here.
-        unsafe { CALLBACKS.get()[index] = Callback::NONE };
+        CALLBACKS.as_array_of_cells()[index].set(Callback::NONE);
     }
 }
 

@@ -1,46 +1,46 @@
 //! The engine's CPU, kept in step with what the client changes in place.
 
+use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int};
 
 use longword::{Config, Cpu, Error, Model, Stop, Vector};
 
 use crate::callbacks::{Callback, Slots, slots};
-use crate::state::{Mode, STATE, SUPERVISOR, VECTORS};
+use crate::state::{STATE, SUPERVISOR, SupervisorState, VECTORS};
 use crate::windows::{Addressing, Mapped};
-use crate::{Global, complain, interrupts};
+use crate::{Global, interrupts, print_error};
 
 pub struct Engine {
     pub cpu: Cpu,
     addressing: Addressing,
     windows: Mapped,
-    mode: Mode,
-    /// Those that the CPU has been given, in order.
+    supervisor_state: SupervisorState,
+    /// The breakpoints that the CPU has, in order of address.
     pub breakpoints: Vec<u32>,
 }
 
-static ENGINE: Global<Option<Engine>> = Global::new(None);
+static ENGINE: Global<RefCell<Option<Engine>>> = Global(RefCell::new(None));
 
-/// `body` must call none of the client's code. `None` before `initialize_68k_emulator`.
+/// `None` before `initialize_68k_emulator`, or if the engine is in use, so `body` should call no client code.
 #[inline(always)]
 pub fn with_engine<T>(body: impl FnOnce(&mut Engine) -> T) -> Option<T> {
-    // SAFETY: only the client's code could come here again.
-    unsafe { ENGINE.get() }.as_mut().map(body)
+    ENGINE.try_borrow_mut().ok()?.as_mut().map(body)
 }
 
 impl Engine {
     fn new(addressing: Addressing) -> Result<Self, Error> {
-        let config = Config::new(Model::M68LC040).addresses_of_24_bits(addressing == Addressing::Narrow);
+        let config = Config::new(Model::M68LC040).addresses_of_24_bits(addressing == Addressing::Bits24);
         let mut cpu = Cpu::new(config.host_flushes(true))?;
         for vector in (1..=7).map(Vector::autovector).chain([Vector::A_LINE, Vector::F_LINE]) {
             cpu.stop_at_exception(vector);
         }
         interrupts::connect(cpu.remote());
-        let mode = STATE.lend_mode(&mut cpu);
-        Ok(Self { cpu, addressing, windows: Mapped::default(), mode, breakpoints: Vec::new() })
+        let supervisor_state = STATE.copy_supervisor_state_to(&mut cpu);
+        Ok(Self { cpu, addressing, windows: Mapped::default(), supervisor_state, breakpoints: Vec::new() })
     }
 
     #[inline(always)]
-    fn follow_windows(&mut self) {
+    fn sync_windows(&mut self) {
         if !self.windows.is_current(self.addressing) {
             self.remap();
         }
@@ -50,28 +50,28 @@ impl Engine {
     fn remap(&mut self) {
         self.windows.update(&mut self.cpu, self.addressing);
         if !Slots::locate(self.addressing) {
-            complain("no window shows callback_dummy_address_space");
+            print_error("no window shows callback_dummy_address_space");
         }
     }
 
-    /// Lends the CPU the client's registers and a PC.
+    /// Runs `body` with the client's registers and `pc` in the CPU, and then copies the registers back.
     #[inline(always)]
     pub fn with_registers<T>(&mut self, pc: u32, body: impl FnOnce(&mut Cpu) -> T) -> T {
-        self.follow_windows();
-        STATE.lend(&mut self.cpu, &mut self.mode);
+        self.sync_windows();
+        STATE.copy_to(&mut self.cpu, &mut self.supervisor_state);
         self.cpu.set_pc(pc);
         let result = body(&mut self.cpu);
-        STATE.reclaim(&mut self.cpu, &mut self.mode);
+        STATE.copy_from(&mut self.cpu, &mut self.supervisor_state);
         result
     }
 
-    /// The guest cannot go on, and the CPU may be halted. The client may still call other code.
+    /// Reports a double fault and replaces the halted CPU, so that the client can still call other guest code.
     #[cold]
-    pub fn give_up(&mut self, stop: Stop) {
-        complain(stop);
+    pub fn restart(&mut self, stop: Stop) {
+        print_error(stop);
         match Self::new(self.addressing) {
             Ok(engine) => *self = engine,
-            Err(error) => complain(error),
+            Err(error) => print_error(error),
         }
     }
 }
@@ -92,8 +92,7 @@ unsafe fn initialize(addressing: Addressing, vectors: *mut u32) {
         // SAFETY: as the caller says.
         unsafe { vectors.cast::<[u32; VECTORS]>().write_unaligned(table) };
     }
-    // SAFETY: none of the client's code runs here.
-    unsafe { *ENGINE.get() = Engine::new(addressing).map_err(complain).ok() };
+    ENGINE.replace(Engine::new(addressing).map_err(print_error).ok());
 }
 
 #[unsafe(no_mangle)]
@@ -104,7 +103,7 @@ unsafe extern "C" fn initialize_68k_emulator(
     _: u32,
 ) {
     // SAFETY: the crate's contract.
-    unsafe { initialize(Addressing::Wide, vectors) }
+    unsafe { initialize(Addressing::Bits32, vectors) }
 }
 
 #[unsafe(no_mangle)]
@@ -115,13 +114,13 @@ unsafe extern "C" fn initialize_68k_emulator_24(
     _: u32,
 ) {
     // SAFETY: the crate's contract.
-    unsafe { initialize(Addressing::Narrow, vectors) }
+    unsafe { initialize(Addressing::Bits24, vectors) }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn destroy_blocks(address: u32, bytes: u32) -> std::ffi::c_ulong {
     with_engine(|engine| {
-        engine.follow_windows();
+        engine.sync_windows();
         engine.cpu.flush_code(address, bytes);
     });
     0
@@ -141,5 +140,5 @@ unsafe extern "C" fn dump_profile(path: *const c_char) {
     };
     // SAFETY: the crate's contract.
     let path = unsafe { CStr::from_ptr(path) }.to_string_lossy();
-    std::fs::write(&*path, counters).unwrap_or_else(|error| complain(format_args!("{path}: {error}")));
+    std::fs::write(&*path, counters).unwrap_or_else(|error| print_error(format_args!("{path}: {error}")));
 }

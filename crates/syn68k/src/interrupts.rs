@@ -18,7 +18,7 @@ static REMOTE: AtomicPtr<Remote> = AtomicPtr::new(std::ptr::null_mut());
 pub fn connect(remote: Remote) {
     REMOTE.store(Box::into_raw(Box::new(remote)), Release);
     STATE.interrupt_status.store(UNCHANGED, SeqCst);
-    // A new engine has not been told of those that are pending.
+    // A new engine does not know of the interrupts that are pending.
     interrupt_note_if_present();
 }
 
@@ -31,7 +31,7 @@ fn pending_levels() -> impl DoubleEndedIterator<Item = u8> {
     (1..8).filter(|&level| STATE.interrupt_pending[usize::from(level)].load(SeqCst) != 0)
 }
 
-fn tell_engine(level: u8) {
+fn raise_in_engine(level: u8) {
     // SAFETY: it is null, or has been leaked.
     if let Some(remote) = unsafe { REMOTE.load(Acquire).as_ref() } {
         remote.raise_interrupt(level);
@@ -43,7 +43,7 @@ extern "C" fn interrupt_generate(level: u32) {
     if let 1..8 = level {
         STATE.interrupt_pending[level as usize].store(1, SeqCst);
         STATE.interrupt_status.store(CHANGED, SeqCst);
-        tell_engine(level as u8);
+        raise_in_engine(level as u8);
     }
 }
 
@@ -65,10 +65,10 @@ pub extern "C" fn process_any_pending(pc: u32) -> u32 {
         with_engine(|engine| {
             engine
                 .with_registers(pc, enter)
-                .map_err(|stop| engine.give_up(stop))
+                .map_err(|stop| engine.restart(stop))
                 .unwrap_or_else(|()| slots().exit())
         })
     });
-    pending_levels().for_each(tell_engine);
+    pending_levels().for_each(raise_in_engine);
     handler.unwrap_or(pc)
 }

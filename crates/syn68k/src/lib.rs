@@ -6,7 +6,6 @@
 //! # Safety
 //! Every function has the header's contract. Only one thread uses them at a time, but for `interrupt_generate`.
 #![allow(unsafe_code)]
-#![allow(clippy::missing_safety_doc, reason = "one contract covers all")]
 
 mod callbacks;
 mod debugger;
@@ -17,33 +16,26 @@ mod state;
 mod traps;
 mod windows;
 
-use std::cell::UnsafeCell;
-
-/// State that the interface keeps for the whole process. Some of it the client reads and writes in place.
+/// State that the interface keeps for the whole process. The client reads and writes some of it in place, as a
+/// `Cell` allows.
 #[repr(transparent)]
-struct Global<T>(UnsafeCell<T>);
+struct Global<T>(T);
 
 // SAFETY: the crate's contract allows one thread at a time.
 unsafe impl<T> Sync for Global<T> {}
 
-impl<T> Global<T> {
-    const fn new(value: T) -> Self {
-        Self(UnsafeCell::new(value))
-    }
+impl<T> std::ops::Deref for Global<T> {
+    type Target = T;
 
-    /// # Safety
-    /// The reference must not outlast a call of the client's code, nor meet another to the same value.
-    #[allow(clippy::mut_from_ref, reason = "as for any cell")]
     #[inline(always)]
-    unsafe fn get(&self) -> &mut T {
-        // SAFETY: as the caller says.
-        unsafe { &mut *self.0.get() }
+    fn deref(&self) -> &T {
+        &self.0
     }
 }
 
 /// The interface has no other way to report a mistake.
 #[cold]
-fn complain(cause: impl std::fmt::Display) {
+fn print_error(cause: impl std::fmt::Display) {
     use std::io::Write;
     _ = writeln!(std::io::stderr(), "longword-syn68k: {cause}");
 }

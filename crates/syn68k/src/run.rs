@@ -5,13 +5,14 @@ use std::fmt;
 use longword::{Cpu, Exception, Stop, Vector};
 
 use crate::callbacks::{Callback, Slot, callback, slots};
-use crate::debugger::{self, Watch};
+use crate::debugger::{self, Debugging};
 use crate::engine::with_engine;
-use crate::{complain, interrupts, traps};
+use crate::{interrupts, print_error, traps};
 
 /// Why the guest cannot go on.
 pub enum DeadEnd {
     NotInitialised,
+    NotAToken(usize),
     Unmapped(u32),
     Unhandled(Vector, u32),
     NoCallback(u32),
@@ -22,6 +23,9 @@ impl fmt::Display for DeadEnd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotInitialised => f.write_str("initialize_68k_emulator has not been called"),
+            Self::NotAToken(pointer) => {
+                write!(f, "{pointer:#x} is not from hash_lookup_code_and_create_if_needed")
+            }
             Self::Unmapped(address) => write!(f, "an exception needs {address:#010x}, which no window shows"),
             Self::Unhandled(vector, pc) => write!(f, "{vector} at {pc:#010x} has no handler"),
             Self::NoCallback(address) => write!(f, "no callback is installed at {address:#010x}"),
@@ -64,7 +68,7 @@ fn run(pc: u32, how: impl FnOnce(&mut Cpu) -> Stop) -> Result<u32, DeadEnd> {
         (Next::FLine, pc) => traps::enter(Vector::F_LINE, pc),
         (Next::Interrupt, pc) => Ok(interrupts::process_any_pending(pc)),
         (Next::Halted, pc) => {
-            with_engine(|engine| engine.give_up(Stop::Halted));
+            with_engine(|engine| engine.restart(Stop::Halted));
             Err(DeadEnd::Stuck(pc))
         }
         (Next::Stuck, pc) => Err(DeadEnd::Stuck(pc)),
@@ -73,12 +77,12 @@ fn run(pc: u32, how: impl FnOnce(&mut Cpu) -> Stop) -> Result<u32, DeadEnd> {
 
 /// The engine stops at each breakpoint, and the next call of this enters the debugger.
 #[cold]
-fn run_watched(pc: u32, watch: Watch) -> Result<u32, DeadEnd> {
-    let visited = if slots().is_rte(pc) { None } else { debugger::visit(pc) };
-    match visited {
+fn run_debugged(pc: u32, debugging: Debugging) -> Result<u32, DeadEnd> {
+    let resume_at = if slots().is_rte(pc) { None } else { debugger::enter_at(pc) };
+    match resume_at {
         Some(elsewhere) if elsewhere != pc => Ok(elsewhere),
-        None if watch == Watch::Breakpoints => {
-            // The debugger may have no more use for a breakpoint that it has named.
+        None if debugging == Debugging::Breakpoints => {
+            // A run would stop at once at a breakpoint that the debugger no longer wants, so step over it.
             let is_at_one = with_engine(|engine| engine.breakpoints.contains(&pc)) == Some(true);
             run(pc, if is_at_one { Cpu::step } else { Cpu::run })
         }
@@ -97,23 +101,28 @@ fn interpret(mut pc: u32) -> Result<(), DeadEnd> {
                 function.ok_or(DeadEnd::NoCallback(pc))?(pc, argument)
             }
             None if interrupts::has_changed() => interrupts::process_any_pending(pc),
-            None => match debugger::review() {
-                Watch::Nothing => run(pc, Cpu::run)?,
-                watch => run_watched(pc, watch)?,
+            None => match debugger::sync_breakpoints() {
+                Debugging::Off => run(pc, Cpu::run)?,
+                debugging => run_debugged(pc, debugging)?,
             },
         };
     }
 }
 
-/// A token is never null, and never points to anything.
+/// The high half of each token, whose low half is a guest address. A token is thus never null.
+const TOKEN_TAG: usize = 1;
+
 #[unsafe(export_name = "_hash_lookup_code_and_create_if_needed")]
 extern "C" fn token_for(address: u32) -> *const u16 {
-    std::ptr::without_provenance(1 << 32 | address as usize)
+    std::ptr::without_provenance(TOKEN_TAG << 32 | address as usize)
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn interpret_code(token: *const u16) {
-    interpret(token.addr() as u32).unwrap_or_else(complain);
+    if token.addr() >> 32 != TOKEN_TAG {
+        return print_error(DeadEnd::NotAToken(token.addr()));
+    }
+    interpret(token.addr() as u32).unwrap_or_else(print_error);
 }
 
 #[unsafe(no_mangle)]

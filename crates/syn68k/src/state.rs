@@ -32,7 +32,7 @@ pub struct State {
     unused_stack: Cell<[usize; 16]>,
     unused_index: Cell<u32>,
     pub sr: Cell<u16>,
-    /// Those of [`CONTROLS`].
+    /// The registers of [`CONTROLS`].
     controls: Cell<[u32; 6]>,
     pub interrupt_pending: [AtomicU8; 8],
     pub trap_handlers: [TrapHandler; VECTORS],
@@ -48,9 +48,10 @@ const CONTROLS: [Control; 6] =
 // SAFETY: zeros are valid for every field.
 pub static STATE: State = unsafe { std::mem::zeroed() };
 
-/// What seldom changes, as the engine last had it.
+/// SR's system byte and the control registers, as the engine has them. They seldom change, so they are compared
+/// before they are copied.
 #[derive(Clone, Copy)]
-pub struct Mode {
+pub struct SupervisorState {
     sr: u16,
     controls: [u32; 6],
 }
@@ -73,7 +74,7 @@ impl State {
 
     #[inline(always)]
     pub fn condition_codes(&self) -> u8 {
-        let [not_z, n, c, v, x] = self.flags.each_ref().map(|flag| u8::from(read_alone(flag) != 0));
+        let [not_z, n, c, v, x] = self.flags.each_ref().map(|flag| u8::from(load_separately(flag) != 0));
         x << 4 | n << 3 | (not_z ^ 1) << 2 | v << 1 | c
     }
 
@@ -91,65 +92,64 @@ impl State {
         }
     }
 
+    /// Copies the registers to the engine, and keeps `known` up to date.
     #[inline(always)]
-    fn mode(&self) -> Mode {
-        Mode { sr: self.sr.get(), controls: self.controls.get() }
-    }
-
-    /// Gives the engine the registers. `known` is the mode that it has, before and after.
-    #[inline(always)]
-    pub fn lend(&self, cpu: &mut Cpu, known: &mut Mode) {
+    pub fn copy_to(&self, cpu: &mut Cpu, known: &mut SupervisorState) {
         let controls = self.controls.as_array_of_cells().iter().zip(known.controls);
-        let difference = controls
-            .fold(u32::from(self.sr.get() ^ known.sr), |bits, (now, old)| bits | (read_alone(now) ^ old));
+        let difference = controls.fold(u32::from(self.sr.get() ^ known.sr), |bits, (now, old)| {
+            bits | (load_separately(now) ^ old)
+        });
         if difference != 0 {
-            *known = self.lend_mode(cpu);
+            *known = self.copy_supervisor_state_to(cpu);
         }
         copy(Cell::from_mut(cpu.registers_mut()).as_array_of_cells(), self.registers.as_array_of_cells());
         cpu.set_ccr(self.condition_codes());
     }
 
     #[inline(never)]
-    pub fn lend_mode(&self, cpu: &mut Cpu) -> Mode {
+    pub fn copy_supervisor_state_to(&self, cpu: &mut Cpu) -> SupervisorState {
         cpu.set_sr(self.sr.get());
         CONTROLS
             .into_iter()
             .zip(self.controls.get())
             .for_each(|(register, value)| cpu.set_control(register, value));
-        self.mode()
+        SupervisorState { sr: self.sr.get(), controls: self.controls.get() }
     }
 
-    /// Takes the registers back. `known` becomes the engine's mode.
+    /// Copies the registers back from the engine, and keeps `known` up to date.
     #[inline(always)]
-    pub fn reclaim(&self, cpu: &mut Cpu, known: &mut Mode) {
+    pub fn copy_from(&self, cpu: &mut Cpu, known: &mut SupervisorState) {
         let sr = cpu.sr();
         copy(self.registers.as_array_of_cells(), Cell::from_mut(cpu.registers_mut()).as_array_of_cells());
         let flags = [!sr & 4, sr & 8, sr & 1, sr & 2, sr & 16];
         self.flags.iter().zip(flags).for_each(|(flag, bit)| flag.set((bit != 0).into()));
-        // The active stack pointer is left out of date, as the header says.
+        // ISP, the last control register, may stay out of date while A7 stands for it, as the header says.
         let is_known = |index: usize| cpu.control(CONTROLS[index]) == known.controls[index];
         let has_changed = !(is_known(0) && is_known(1) && is_known(2) && is_known(3) && is_known(4));
         if sr & 0xff00 != known.sr || known.sr & (SUPERVISOR | MASTER) != SUPERVISOR || has_changed {
-            self.reclaim_mode(cpu, known);
+            self.copy_supervisor_state_from(cpu, known);
         }
     }
 
     #[inline(never)]
-    fn reclaim_mode(&self, cpu: &Cpu, known: &mut Mode) {
-        *known = Mode { sr: cpu.sr() & 0xff00, controls: CONTROLS.map(|register| cpu.control(register)) };
+    fn copy_supervisor_state_from(&self, cpu: &Cpu, known: &mut SupervisorState) {
+        *known = SupervisorState {
+            sr: cpu.sr() & 0xff00,
+            controls: CONTROLS.map(|register| cpu.control(register)),
+        };
         self.sr.set(known.sr);
         self.controls.set(known.controls);
     }
 }
 
-/// Reads a field by a load of its own. A wider one would have to wait for the stores that have just set its parts.
+/// Reads a field by a load of its own. A wider load would miss store forwarding from the stores that set its parts.
 #[inline(always)]
-fn read_alone<T: Copy>(field: &Cell<T>) -> T {
+fn load_separately<T: Copy>(field: &Cell<T>) -> T {
     // SAFETY: it is a cell's own pointer.
     unsafe { field.as_ptr().read_volatile() }
 }
 
 #[inline(always)]
 fn copy(to: &[Cell<u32>; 16], from: &[Cell<u32>; 16]) {
-    to.iter().zip(from).for_each(|(to, from)| to.set(read_alone(from)));
+    to.iter().zip(from).for_each(|(to, from)| to.set(load_separately(from)));
 }

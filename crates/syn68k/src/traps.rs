@@ -5,8 +5,9 @@ use std::ffi::c_void;
 use longword::Vector;
 
 use crate::callbacks::{Callback, Function, slots};
+use crate::print_error;
 use crate::run::DeadEnd;
-use crate::state::STATE;
+use crate::state::{STATE, VECTORS};
 
 /// Stacks a frame of format 0 that returns to `pc`, and gives the address in the vector table.
 ///
@@ -35,8 +36,11 @@ pub fn call_handler(vector: usize) -> Result<u32, DeadEnd> {
 
 #[unsafe(no_mangle)]
 extern "C" fn trap_install_handler(vector: u32, function: Option<Function>, argument: *mut c_void) {
-    if let Some(handler) = STATE.trap_handlers.get(vector as usize) {
-        handler.callback.set(Callback { function, argument });
+    match STATE.trap_handlers.get(vector as usize) {
+        Some(handler) => handler.callback.set(Callback { function, argument }),
+        None => {
+            print_error(format_args!("only the first {VECTORS} vectors can have a handler, not {vector}"))
+        }
     }
 }
 

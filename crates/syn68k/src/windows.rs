@@ -1,39 +1,41 @@
-//! The windows by which guest addresses lie in the host's memory.
+//! Windows: the ranges of host memory that `ROMlib_offsets` and `ROMlib_sizes` map into the guest.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
 use longword::{Cpu, Permission};
 
-use crate::{Global, complain};
+use crate::{Global, print_error};
 
 /// As many as there are with 24-bit addresses.
 const MAX_WINDOWS: usize = 8;
 
 #[unsafe(export_name = "ROMlib_offsets")]
-static OFFSETS: Global<[u64; MAX_WINDOWS]> = Global::new([0; _]);
+static OFFSETS: Global<Cell<[u64; MAX_WINDOWS]>> = Global(Cell::new([0; _]));
 #[unsafe(export_name = "ROMlib_sizes")]
-static SIZES: Global<[u64; MAX_WINDOWS]> = Global::new([0; _]);
+static SIZES: Global<Cell<[u64; MAX_WINDOWS]>> = Global(Cell::new([0; _]));
 #[unsafe(export_name = "remapOutOfRangeAddressCallback")]
-static REMAP: Global<Option<extern "C-unwind" fn(*mut c_void) -> *mut c_void>> = Global::new(None);
+static REMAP: Global<Cell<Option<extern "C-unwind" fn(*mut c_void) -> *mut c_void>>> =
+    Global(Cell::new(None));
 
-/// How the client was compiled.
+/// The width of the guest's addresses, which `TWENTYFOUR_BIT_ADDRESSING` chooses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Addressing {
-    Wide,
-    Narrow,
+    Bits32,
+    Bits24,
 }
 
 impl Addressing {
     #[inline(always)]
     pub fn mask(self) -> u32 {
-        if self == Self::Wide { u32::MAX } else { 0xff_ffff }
+        if self == Self::Bits32 { u32::MAX } else { 0xff_ffff }
     }
 
     /// The bits of an address that lie within its window.
     #[inline(always)]
     fn shift(self) -> u32 {
-        if self == Self::Wide { 30 } else { 21 }
+        if self == Self::Bits32 { 30 } else { 21 }
     }
 
     #[inline(always)]
@@ -44,8 +46,8 @@ impl Addressing {
     /// The first guest address of a window, its length, and the host's address for its start.
     #[inline(always)]
     fn window(self, index: usize) -> (u32, u32, u64) {
-        // SAFETY: these are only copied.
-        let (offset, size) = unsafe { (OFFSETS.get()[index], SIZES.get()[index]) };
+        let (offset, size) =
+            (OFFSETS.as_array_of_cells()[index].get(), SIZES.as_array_of_cells()[index].get());
         let start = (index as u32) << self.shift();
         (start, size.min(1 << self.shift()) as u32, offset.wrapping_add(start.into()))
     }
@@ -114,13 +116,12 @@ impl Addressing {
 
     #[cold]
     fn remapped(self, host: u64) -> u32 {
-        // SAFETY: it is only copied.
-        let remap = unsafe { *REMAP.get() };
-        let other =
-            remap.map(|remap| remap(std::ptr::with_exposed_provenance_mut(host as usize)).addr() as u64);
+        let other = REMAP
+            .get()
+            .map(|remap| remap(std::ptr::with_exposed_provenance_mut(host as usize)).addr() as u64);
         other.and_then(|other| self.find(other)).unwrap_or_else(|| {
-            // Any answer would have the guest use some other memory.
-            complain(format_args!("no window shows the host's address {host:#x}"));
+            // The interface cannot fail here, and any answer would point the guest at the wrong memory.
+            print_error(format_args!("no window shows the host's address {host:#x}"));
             std::process::abort()
         })
     }
@@ -136,19 +137,17 @@ pub struct Mapped {
 impl Mapped {
     #[inline(always)]
     pub fn is_current(&self, addressing: Addressing) -> bool {
-        // SAFETY: these are only compared.
-        let (offsets, sizes) = unsafe { (&*OFFSETS.get(), &*SIZES.get()) };
+        let (offsets, sizes) = (OFFSETS.as_array_of_cells(), SIZES.as_array_of_cells());
         let difference = |indexes: std::ops::Range<usize>| {
             indexes.fold(0, |bits, index| {
-                bits | (offsets[index] ^ self.offsets[index]) | (sizes[index] ^ self.sizes[index])
+                bits | (offsets[index].get() ^ self.offsets[index]) | (sizes[index].get() ^ self.sizes[index])
             })
         };
-        difference(0..4) == 0 && (addressing == Addressing::Wide || difference(4..MAX_WINDOWS) == 0)
+        difference(0..4) == 0 && (addressing == Addressing::Bits32 || difference(4..MAX_WINDOWS) == 0)
     }
 
     pub fn update(&mut self, cpu: &mut Cpu, addressing: Addressing) {
-        // SAFETY: these are only copied.
-        let now = unsafe { Self { offsets: *OFFSETS.get(), sizes: *SIZES.get() } };
+        let now = Self { offsets: OFFSETS.get(), sizes: SIZES.get() };
         let has_moved = |&index: &usize| {
             (now.offsets[index], now.sizes[index]) != (self.offsets[index], self.sizes[index])
         };
@@ -163,7 +162,7 @@ impl Mapped {
                     cpu.map_host_bank(start, length, host, Permission::ReadWrite)
                 })
             });
-            mapped.unwrap_or_else(complain);
+            mapped.unwrap_or_else(print_error);
         }
         *self = now;
     }
@@ -171,10 +170,10 @@ impl Mapped {
 
 #[unsafe(export_name = "US_TO_SYN68K_FUN")]
 extern "C-unwind" fn guest_address(host: u64) -> u32 {
-    Addressing::Wide.guest_address(host)
+    Addressing::Bits32.guest_address(host)
 }
 
 #[unsafe(export_name = "US_TO_SYN68K_FUN_24")]
-extern "C-unwind" fn narrow_guest_address(host: u64) -> u32 {
-    Addressing::Narrow.guest_address(host)
+extern "C-unwind" fn guest_address_24(host: u64) -> u32 {
+    Addressing::Bits24.guest_address(host)
 }

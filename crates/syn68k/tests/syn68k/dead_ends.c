@@ -13,6 +13,9 @@ int main(void) {
     CHECK(callback_install(count_and_return, NULL) == 0);
     start_guest();
     interrupt_generate(99), trap_install_handler(99, count_and_return, NULL), callback_remove(START);
+    CHECK(callback_install(NULL, NULL) == 0);
+    interpret_code(NULL);
+    interpret_code(SYN68K_TO_US(START));
 
     trap_install_handler(A_LINE, count_and_return, NULL);
     trap_remove_handler(A_LINE);

@@ -6,7 +6,7 @@ mod compiler;
 
 use std::process::Command;
 
-/// Gives the library's complaints.
+/// Gives what the library has written to standard error.
 fn run(name: &str) -> String {
     let library = compiler::built("liblongword_syn68k.a");
     let folder = compiler::folder(&format!("syn68k-{name}"));
@@ -48,6 +48,9 @@ fn a_dead_end_is_reported_and_leaves_the_cpu_usable() {
     for cause in [
         "has not been called",
         "a callback needs",
+        "a null function",
+        "can have a handler, not 99",
+        "0x0 is not from hash_lookup",
         "at 0x00001000 has no handler",
         "no callback is installed",
         "double fault",
