@@ -53,7 +53,8 @@ impl From<VectorNumber> for longword::Vector {
     }
 }
 
-/// The contents of any object with the buffer protocol. All but `bytes` are copied, since they may be the guest's own memory.
+/// The contents of any object with the buffer protocol. All but `bytes` are copied, since they may be the guest's own
+/// memory.
 pub struct Bytes<'py>(Bound<'py, PyBytes>);
 
 impl Bytes<'_> {

@@ -2,7 +2,7 @@
 
 use longword::Stop;
 
-use crate::loan::{Engine, Part};
+use crate::loan::{Engine, Machine};
 
 /// About a tenth of a millisecond of native code.
 const SLICE_INSTRUCTIONS: i64 = 1 << 18;
@@ -31,36 +31,38 @@ pub struct Budget {
     /// What has yet to be handed to the engine.
     pub reserve: i64,
     is_step: bool,
-    /// Whether the reserve has paid for the last instruction of the slice.
-    has_paid_ahead: bool,
-    /// What to take from the balance to get the figure that Python sees, if it sees any.
-    hidden: Option<i64>,
+    /// Whether the reserve has been charged for an instruction beyond the slice.
+    is_precharged: bool,
+    /// The balance less this is what `budget_left` or `cycles_left` gives. `None` if they give zero.
+    offset: Option<i64>,
 }
 
 impl Budget {
-    /// A run without a limit keeps the unit of the `last` one, since a change drops all translations. If it is nested, it
-    /// goes on with the clock of the outer run, which has `outer_cycles` left.
+    /// A run without a limit keeps the unit of the `last` one, since a change drops all translations. If it is nested,
+    /// it goes on with the clock of the outer run, which has `outer_cycles` left.
     pub fn new(limit: Limit, last: Unit, outer_cycles: Option<i64>) -> Self {
-        let (unit, reserve, hidden) = match limit {
+        let (unit, reserve, offset) = match limit {
             Limit::None => (last, UNLIMITED, outer_cycles.map(|left| UNLIMITED - left)),
             Limit::Step => (last, 1, Some(0)),
             Limit::Of(unit, count) => (unit, count.clamp(-UNLIMITED, UNLIMITED), Some(0)),
         };
-        Self { unit, reserve, is_step: limit == Limit::Step, has_paid_ahead: false, hidden }
+        Self { unit, reserve, is_step: limit == Limit::Step, is_precharged: false, offset }
     }
 
-    pub fn slice_left(&self, part: &Part) -> i64 {
-        match (part, self.unit) {
-            (Part::Engine(engine), Unit::Instructions) => engine.budget_left() as i64,
-            (Part::Engine(engine), Unit::Cycles) => engine.cycles_left(),
-            (Part::Bus(bus), Unit::Instructions) => bus.budget_left() as i64,
-            (Part::Bus(bus), Unit::Cycles) => bus.cycles_left(),
+    pub fn slice_left(&self, machine: &Machine) -> i64 {
+        match (machine, self.unit) {
+            (Machine::Engine(engine), Unit::Instructions) => engine.budget_left() as i64,
+            (Machine::Engine(engine), Unit::Cycles) => engine.cycles_left(),
+            (Machine::Bus(bus), Unit::Instructions) => bus.budget_left() as i64,
+            (Machine::Bus(bus), Unit::Cycles) => bus.cycles_left(),
         }
     }
 
     /// What is left, if there is a limit in this unit.
-    pub fn left(&self, part: &Part, unit: Unit) -> Option<i64> {
-        self.hidden.filter(|_| unit == self.unit).map(|hidden| self.reserve + self.slice_left(part) - hidden)
+    pub fn left(&self, machine: &Machine, unit: Unit) -> Option<i64> {
+        self.offset
+            .filter(|_| unit == self.unit)
+            .map(|offset| self.reserve + self.slice_left(machine) - offset)
     }
 
     /// Takes the next slice, given what was left of the last one.
@@ -68,14 +70,14 @@ impl Budget {
         let most = if self.unit == Unit::Cycles { SLICE_CYCLES } else { SLICE_INSTRUCTIONS };
         let balance = self.reserve + unused;
         let size = balance.clamp(0, most);
-        (self.reserve, self.has_paid_ahead) = (balance - size, false);
+        (self.reserve, self.is_precharged) = (balance - size, false);
         if self.is_step { Slice::Step } else { Slice::Of(self.unit, size as u64) }
     }
 
-    /// Pays for one instruction beyond the slice, however often it is asked to, or takes that back.
-    pub fn pay_ahead(&mut self, is_due: bool) {
-        self.refund(i64::from(self.has_paid_ahead) - i64::from(is_due));
-        self.has_paid_ahead = is_due;
+    /// Charges for one instruction beyond the slice, or refunds that. A slice has at most one such charge.
+    pub fn precharge(&mut self, is_due: bool) {
+        self.refund(i64::from(self.is_precharged) - i64::from(is_due));
+        self.is_precharged = is_due;
     }
 
     /// Corrects the engine's count of instructions.

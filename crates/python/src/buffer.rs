@@ -41,8 +41,8 @@ impl Buffer {
         regions: &mut Regions,
         address: u32,
     ) -> Result<(), Error> {
-        // SAFETY: `regions` keeps the export while it is mapped. A CPU with a buffer keeps the GIL while the guest runs,
-        // so Python does not write meanwhile.
+        // SAFETY: `regions` keeps the export while it is mapped. A CPU with a buffer keeps the GIL while the guest
+        // runs, so Python does not write meanwhile.
         unsafe { engine.map_host_ram(address, self.length, self.start()) }?;
         regions.add(Layer::Ram, address, self.length, Some(self.clone()));
         Ok(())

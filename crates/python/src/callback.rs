@@ -1,7 +1,7 @@
 //! Python callables that the engine calls.
 //!
-//! The engine's closures hold only the number of a slot, and the `Cpu` holds the callables. So the garbage collector can
-//! see them, and the engine may drop a closure without the GIL.
+//! The engine's closures hold only the number of a slot, and the `Cpu` holds the callables. So the garbage collector
+//! can see them, and the engine may drop a closure without the GIL.
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
@@ -14,6 +14,7 @@ use pyo3::{PyTraverseError, PyVisit, ffi};
 use crate::cpu::Cpu;
 use crate::gil;
 
+/// A CPU's callables, by slot.
 pub struct Registry {
     slots: RefCell<Vec<Option<Py<PyAny>>>>,
     free: RefCell<Vec<usize>>,
@@ -57,6 +58,7 @@ impl Registry {
     }
 }
 
+/// What a closure in the engine holds in place of a callable.
 pub struct Callback {
     /// The `Cpu`. A counted reference would keep it alive for ever.
     owner: *mut ffi::PyObject,

@@ -7,12 +7,12 @@ use pyo3::prelude::*;
 
 use crate::arguments::Bits;
 use crate::callback::Callback;
-use crate::loan::{Engine, Part};
+use crate::loan::{Engine, Machine};
 use crate::{errors, gil};
 
 /// The registers at the start of an instruction whose device has raised an exception.
 ///
-/// It unwinds out of the engine. An access that has no answer thus leaves no trace, and the next run tries it again.
+/// It is the payload of an unwind out of the engine, which abandons the instruction. The next run starts that again.
 pub struct Rollback {
     registers: [u32; 16],
     pc: u32,
@@ -37,7 +37,7 @@ pub fn access(
 ) -> Result<u32, BusError> {
     let outcome = callback.enter(|cpu, callable| {
         let (py, this) = (cpu.py(), cpu.get());
-        let answer = this.call_back(py, Some(Part::Bus(bus)), || {
+        let answer = this.call_back(py, Some(Machine::Bus(bus)), || {
             let (offset, size) = (offset.into_pyobject(py)?, (width as u8).into_pyobject(py)?);
             let answer = match value {
                 Some(value) => {
@@ -70,13 +70,14 @@ pub struct Device {
     pub fetch: Option<Callback>,
 }
 
+/// The engine calls only the methods that get a bus.
 impl longword::Device for Device {
     fn read(&mut self, _: u32, _: Width) -> Result<u32, BusError> {
-        unreachable!("the engine calls read_on")
+        Err(BusError)
     }
 
     fn write(&mut self, _: u32, _: Width, _: u32) -> Result<(), BusError> {
-        unreachable!("the engine calls write_on")
+        Err(BusError)
     }
 
     fn read_on(&mut self, bus: &mut Bus, offset: u32, width: Width) -> Result<u32, BusError> {

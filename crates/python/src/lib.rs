@@ -10,7 +10,6 @@ mod enums;
 mod errors;
 mod gil;
 mod loan;
-
 mod regions;
 mod stack;
 mod values;

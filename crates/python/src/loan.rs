@@ -16,7 +16,7 @@ use crate::errors::BusyError;
 pub type Engine = longword::Cpu;
 
 /// As much of the machine as a callback may use.
-pub enum Part<'a, 'bus> {
+pub enum Machine<'a, 'bus> {
     Engine(&'a mut Engine),
     Bus(&'a mut Bus<'bus>),
 }
@@ -28,6 +28,7 @@ enum Available {
     Bus(NonNull<Bus<'static>>),
 }
 
+/// The owner of the engine. Like a `RefCell`, but a borrower can lend it on to a callback.
 pub struct Lender {
     engine: NonNull<Engine>,
     available: Cell<Available>,
@@ -38,14 +39,14 @@ pub struct Lender {
 // SAFETY: it owns its engine, which is `Send`. A bus is available only to the thread that has lent it.
 unsafe impl Send for Lender {}
 
-/// As `ThreadId`, but with no count of references to change.
+/// A number for this thread. `thread::current().id()` would change a reference count.
 fn this_thread() -> NonZeroU64 {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     thread_local!(static ID: NonZeroU64 = NonZeroU64::MIN.saturating_add(COUNT.fetch_add(1, Ordering::Relaxed)));
     ID.with(|id| *id)
 }
 
-/// Puts a cell's old value back.
+/// A guard that puts a cell's old value back when it is dropped.
 pub struct Restore<'a, T: Copy>(&'a Cell<T>, T);
 
 impl<'a, T: Copy> Restore<'a, T> {
@@ -62,6 +63,7 @@ impl<T: Copy> Drop for Restore<'_, T> {
     }
 }
 
+/// An exclusive borrow of the engine.
 pub struct Loan<'a> {
     engine: &'a mut Engine,
     _available: Restore<'a, Available>,
@@ -93,7 +95,7 @@ impl Lender {
     }
 
     #[cold]
-    fn refusal(&self) -> PyErr {
+    fn busy_error(&self) -> PyErr {
         BusyError::new_err(match self.available.get() {
             _ if self.is_running_elsewhere() => {
                 "the CPU is running in another thread: only stop, raise_interrupt and set_interrupt_line can be used"
@@ -111,20 +113,20 @@ impl Lender {
                 engine: unsafe { engine.as_mut() },
                 _available: Restore::replace(&self.available, Available::Nothing),
             }),
-            _ => Err(self.refusal()),
+            _ => Err(self.busy_error()),
         }
     }
 
     /// Borrows the engine, or the bus in a device's callback.
     #[inline]
-    pub fn part<T>(&self, action: impl FnOnce(Part<'_, '_>) -> T) -> PyResult<T> {
+    pub fn with_machine<T>(&self, action: impl FnOnce(Machine<'_, '_>) -> T) -> PyResult<T> {
         match self.available.get() {
             Available::Bus(mut bus) if !self.is_running_elsewhere() => {
                 let _available = Restore::replace(&self.available, Available::Nothing);
                 // SAFETY: as for the engine. `action` cannot name the bus's lifetime, and so cannot keep it.
-                Ok(action(Part::Bus(unsafe { bus.as_mut() })))
+                Ok(action(Machine::Bus(unsafe { bus.as_mut() })))
             }
-            _ => Ok(action(Part::Engine(&mut *self.engine()?))),
+            _ => Ok(action(Machine::Engine(&mut *self.engine()?))),
         }
     }
 
@@ -136,14 +138,14 @@ impl Lender {
         action(&mut engine)
     }
 
-    /// Makes `part` available to this thread while `callback` runs.
+    /// Makes `machine` available to this thread while `callback` runs.
     #[inline]
-    pub fn lend<T>(&self, part: Option<Part<'_, '_>>, callback: impl FnOnce() -> T) -> T {
+    pub fn lend<T>(&self, machine: Option<Machine<'_, '_>>, callback: impl FnOnce() -> T) -> T {
         assert!(self.runner.get().is_some(), "only a run calls back");
-        let available = match part {
+        let available = match machine {
             None => Available::Nothing,
-            Some(Part::Engine(engine)) => Available::Engine(engine.into()),
-            Some(Part::Bus(bus)) => Available::Bus(NonNull::from(bus).cast()),
+            Some(Machine::Engine(engine)) => Available::Engine(engine.into()),
+            Some(Machine::Bus(bus)) => Available::Bus(NonNull::from(bus).cast()),
         };
         let _available = Restore::replace(&self.available, available);
         callback()

@@ -1,4 +1,4 @@
-//! A record of the memory map, which tells when the engine has let go of a buffer.
+//! A record of the memory map, which tells when the engine no longer maps a buffer.
 //!
 //! It has the engine's two layers. Plain RAM is left out, since it hides nothing.
 
@@ -24,7 +24,7 @@ pub struct Regions {
     layers: [Vec<Region>; 2],
     /// Buffers that have been unmapped, and that the current instruction may still use.
     retired: Vec<Arc<Buffer>>,
-    /// How many regions show a buffer.
+    /// How many regions map a buffer.
     buffers: usize,
 }
 

@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyRecursionError;
 use pyo3::prelude::*;
 
-/// The 64 KiB of a run, and room for a callback to come to the next check.
+/// A run may take 64 KiB, and a callback needs room to reach the next check.
 const NEEDED_BYTES: usize = 96 << 10;
 
 #[inline]

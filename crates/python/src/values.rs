@@ -131,7 +131,7 @@ impl ExceptionInfo {
     }
 }
 
-/// An access to memory that has failed, or met a watchpoint.
+/// An access to memory that has failed, or hit a watchpoint.
 #[pyclass(module = "longword", frozen, eq)]
 #[derive(PartialEq)]
 pub struct Access(longword::Access);
@@ -171,7 +171,7 @@ impl Access {
     }
 }
 
-/// An access that has met a watchpoint.
+/// An access that has hit a watchpoint.
 #[pyclass(module = "longword", frozen, eq)]
 #[derive(PartialEq)]
 pub struct Hit(pub longword::Hit, pub CpuId);

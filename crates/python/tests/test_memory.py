@@ -4,6 +4,7 @@ import array
 import gc
 import mmap
 import pickle
+import tracemalloc
 
 import pytest
 
@@ -54,6 +55,19 @@ def test_errors_give_the_cause_and_the_address() -> None:
         cpu.map_ram(DATA, 1)
     assert (unmapped.value.address, refused.value.address, cpu.read_byte(RAM_BYTES - 1)) == (RAM_BYTES, DATA, 0)
     assert pickle.loads(pickle.dumps(refused.value)).address == DATA
+
+
+def test_a_read_that_is_far_too_long_is_refused_before_it_is_allocated() -> None:
+    cpu = machine()
+    tracemalloc.start()
+    with pytest.raises(UnmappedError) as refusal:
+        cpu.read(0, 0xFFFF_FFFF)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (refusal.value.address, peak < 1 << 22) == (RAM_BYTES, True)
+
+    cpu.map_ram(RAM_BYTES, 3 << 20)
+    assert len(cpu.read(RAM_BYTES, 3 << 20)) == 3 << 20
 
 
 def test_disassembly_gives_text_and_length() -> None:

@@ -4,25 +4,33 @@ use longword::Action;
 use pyo3::prelude::*;
 
 use super::Cpu;
+use super::hooks::adapt_function;
 use crate::callback::Callback;
 use crate::errors::{invalid, to_python};
 use crate::loan::Engine;
 use crate::values::{Hit, Hook, Snapshot};
 use crate::{enums, gil};
 
-fn code_hook(
+#[derive(Clone, Copy)]
+enum Granularity {
+    Instruction,
+    Block,
+}
+
+fn add_code_hook(
     cpu: &Bound<'_, Cpu>,
+    granularity: Granularity,
+    address: u32,
+    length: u32,
     function: &Bound<'_, PyAny>,
-) -> PyResult<impl Fn(&mut Engine) -> Action + Send + Sync + use<>> {
-    let callback = Callback::new(cpu, function)?;
-    Ok(move |engine: &mut Engine| {
-        callback.enter(|cpu, callable| {
-            let (py, this, pc) = (cpu.py(), cpu.get(), engine.pc());
-            let action = this.handle(py, engine, || gil::call(callable, [cpu]));
-            this.expect_instruction(py, engine, action != Action::Stop || engine.pc() != pc);
-            action
-        })
-    })
+) -> PyResult<Hook> {
+    let is_counted = |action, has_jumped| action != Action::Stop || has_jumped;
+    let function = adapt_function(Callback::new(cpu, function)?, is_counted);
+    let hook = cpu.get().change(cpu.py(), |engine, _| match granularity {
+        Granularity::Instruction => engine.on_instruction(address, length, function),
+        Granularity::Block => engine.on_block(address, length, function),
+    })?;
+    Ok(Hook(hook, cpu.get().id))
 }
 
 #[pymethods]
@@ -44,7 +52,9 @@ impl Cpu {
             let Some(callback) = &callback else { return Action::Stop };
             callback.enter(|cpu, callable| {
                 let (py, this) = (cpu.py(), cpu.get());
-                this.handle(py, engine, || gil::call(callable, [cpu, &*Bound::new(py, Hit(hit, this.id))?]))
+                this.call_handler(py, engine, || {
+                    gil::call(callable, [cpu, &*Bound::new(py, Hit(hit, this.id))?])
+                })
             })
         };
         let hook =
@@ -63,23 +73,18 @@ impl Cpu {
         length: u32,
         function: &Bound<'_, PyAny>,
     ) -> PyResult<Hook> {
-        let function = code_hook(slf, function)?;
-        let hook =
-            slf.get().change(slf.py(), |engine, _| engine.on_instruction(address, length, function))?;
-        Ok(Hook(hook, slf.get().id))
+        add_code_hook(slf, Granularity::Instruction, address, length, function)
     }
 
-    /// As `on_instruction`, but only for the first instruction of each block: one that follows a branch, a jump, a return,
-    /// an exception or a change of the PC by Python, or by which the guest enters the range.
+    /// As `on_instruction`, but only for the first instruction of each block: one that follows a branch, a jump, a
+    /// return, an exception or a change of the PC by Python, or by which the guest enters the range.
     fn on_block(
         slf: &Bound<'_, Self>,
         address: u32,
         length: u32,
         function: &Bound<'_, PyAny>,
     ) -> PyResult<Hook> {
-        let function = code_hook(slf, function)?;
-        let hook = slf.get().change(slf.py(), |engine, _| engine.on_block(address, length, function))?;
-        Ok(Hook(hook, slf.get().id))
+        add_code_hook(slf, Granularity::Block, address, length, function)
     }
 
     /// Removes a watchpoint or a code hook, if it is still there.
@@ -90,8 +95,8 @@ impl Cpu {
         self.set(py, |engine| engine.remove_hook(hook.0))
     }
 
-    /// Copies the registers, the pending interrupts and all RAM, for `rewind`. The map, ROM, banks, devices and hooks are
-    /// no part of it.
+    /// Copies the registers, the pending interrupts and all RAM, for `rewind`. The map, ROM, banks, devices and hooks
+    /// are no part of it.
     fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
         self.engine(py)?.snapshot().map(Snapshot).map_err(to_python)
     }

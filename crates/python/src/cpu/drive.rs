@@ -13,16 +13,16 @@ use super::Cpu;
 use crate::budget::{Budget, Limit, Unit};
 use crate::device::Rollback;
 use crate::errors::BusyError;
-use crate::loan::{Engine, Part, Restore};
+use crate::loan::{Engine, Machine, Restore};
 use crate::{enums, gil, stack};
 
-/// How long the guest runs without the GIL before signals are looked at. To take it may cost a switch interval.
+/// How long the guest runs without the GIL between checks for signals. Taking the GIL may cost a switch interval.
 const POLL_PERIOD: Duration = Duration::from_millis(50);
 
-/// Only a thread that has borrowed the engine uses this.
+/// The state of the runs in progress. Only the thread that has borrowed the engine uses it.
 #[derive(Default)]
 pub struct RunState {
-    /// That of the innermost run, or else of the last.
+    /// The budget of the innermost run, or else of the last one.
     pub budget: Cell<Budget>,
     depth: Cell<u32>,
     /// What a callback has raised, on its way out of the engine.
@@ -51,12 +51,12 @@ impl Run<'_> {
         self.state.budget.set(budget);
         self.state.has_called_back.set(false);
         let stop = slice.run(engine);
-        // After a nested run, the engine shows the outer one's slice. It goes on only if its own was used up.
+        // After a nested slice the engine shows the outer budget. A nested run goes on only if its slice is spent.
         let budget = self.state.budget.get();
-        self.unused = if self.is_nested { 0 } else { budget.slice_left(&Part::Engine(engine)) };
+        self.unused = if self.is_nested { 0 } else { budget.slice_left(&Machine::Engine(engine)) };
         let is_over = match stop {
             Stop::Budget => false,
-            Stop::Requested => self.is_nested || self.cpu.is_stop_wanted.swap(false, SeqCst),
+            Stop::Requested => self.is_nested || self.cpu.is_stop_from_python.swap(false, SeqCst),
             _ => true,
         };
         if is_over { Some(stop) } else { (budget.reserve + self.unused <= 0).then_some(Stop::Budget) }
@@ -79,7 +79,8 @@ impl Run<'_> {
         }
     }
 
-    /// The first slice keeps the GIL, so that a short run never waits for it. So does a guest that calls back often.
+    /// Runs slices until the run ends. The first slice keeps the GIL, so that a short run never waits for it. So does a
+    /// guest that calls back often.
     #[inline]
     fn finish(&mut self, py: Python<'_>, engine: &mut Engine) -> PyResult<Stop> {
         let (cpu, state) = (self.cpu, self.cpu.state(py));
@@ -92,7 +93,7 @@ impl Run<'_> {
                 return Ok(stop);
             }
             let _is_polling = Restore::replace(&state.run.is_polling, true);
-            state.lender.lend(Some(Part::Engine(engine)), || gil::poll(py))?;
+            state.lender.lend(Some(Machine::Engine(engine)), || gil::poll(py))?;
             keeps_gil = state.run.has_called_back.get() || state.regions.borrow().has_buffers();
         }
     }
@@ -155,13 +156,13 @@ impl Cpu {
         let state = &self.state(py).run;
         let (mut last, is_nested) = (state.budget.get(), state.depth.get() > 0);
         let _depth = Restore::replace(&state.depth, state.depth.get() + 1);
-        let outer_slice = last.slice_left(&Part::Engine(engine));
-        let outer_cycles = if is_nested { last.left(&Part::Engine(engine), Unit::Cycles) } else { None };
+        let outer_slice = last.slice_left(&Machine::Engine(engine));
+        let outer_cycles = if is_nested { last.left(&Machine::Engine(engine), Unit::Cycles) } else { None };
         state.budget.set(Budget::new(limit, last.unit, outer_cycles));
 
         // A request that is only to end the outer slice must not stop a nested run.
         let ends_slice = is_nested && self.remote.withdraw_stop();
-        if ends_slice && self.is_stop_wanted.load(SeqCst) {
+        if ends_slice && self.is_stop_from_python.load(SeqCst) {
             self.remote.stop();
         }
 
@@ -173,56 +174,61 @@ impl Cpu {
         if is_nested {
             // The engine charges the outer slice for a nested run, but cannot tell by how many instructions that has
             // overdrawn it. So none of them count.
-            last.refund(outer_slice - last.slice_left(&Part::Engine(engine)));
+            last.refund(outer_slice - last.slice_left(&Machine::Engine(engine)));
             state.budget.set(last);
             state.has_called_back.set(true);
         }
         stop
     }
 
-    /// Runs a callback, which may use `part`. An error is kept for the run to raise, and the caller must end that.
+    /// Runs a callback, which may use `machine`. An exception is kept for the run to raise, and gives `None`; the
+    /// caller must then end the run.
     #[inline]
     pub fn call_back<T>(
         &self,
         py: Python<'_>,
-        part: Option<Part<'_, '_>>,
+        machine: Option<Machine<'_, '_>>,
         callback: impl FnOnce() -> PyResult<T>,
     ) -> Option<T> {
         let state = self.state(py);
         state.run.has_called_back.set(true);
         let keep_first = |error| state.run.error.set(state.run.error.take().or(Some(error)));
-        state.lender.lend(part, callback).map_err(keep_first).ok()
+        state.lender.lend(machine, callback).map_err(keep_first).ok()
     }
 
     /// Runs a callback that has the whole CPU, and answers with an action.
     #[inline]
-    pub(super) fn handle<'py>(
+    pub(super) fn call_handler<'py>(
         &self,
         py: Python<'py>,
         engine: &mut Engine,
         callback: impl FnOnce() -> PyResult<Bound<'py, PyAny>>,
     ) -> Action {
-        let action = self.call_back(py, Some(Part::Engine(engine)), || enums::action(&callback()?));
+        let action = self.call_back(py, Some(Machine::Engine(engine)), || enums::action(&callback()?));
         if self.must_flush(py) {
             engine.flush_all_code();
         }
         action.unwrap_or(Action::Stop)
     }
 
-    /// Ends a host function or a code hook, after which the engine may count an instruction. That would not show in a
-    /// slice that a nested run has emptied.
+    /// Charges the instruction that the engine counts after a host function or a code hook, if `is_due`. The engine's
+    /// own count would be lost in a slice that a nested run has emptied.
     #[inline]
-    pub(super) fn expect_instruction(&self, py: Python<'_>, engine: &Engine, is_due: bool) {
+    pub(super) fn charge_if_slice_is_empty(&self, py: Python<'_>, engine: &Engine, is_due: bool) {
         if engine.budget_left() == 0 {
             self.state(py).run.budget.update(|mut budget| {
-                budget.pay_ahead(is_due);
+                budget.precharge(is_due);
                 budget
             });
         }
     }
 
     /// Runs a callback that has none of the CPU, and no way to stop it.
-    pub(super) fn notify<T>(&self, py: Python<'_>, callback: impl FnOnce() -> PyResult<T>) -> Option<T> {
+    pub(super) fn call_without_cpu<T>(
+        &self,
+        py: Python<'_>,
+        callback: impl FnOnce() -> PyResult<T>,
+    ) -> Option<T> {
         let answer = self.call_back(py, None, callback);
         if answer.is_none() || self.must_flush(py) {
             self.end_slice(py);
@@ -230,14 +236,14 @@ impl Cpu {
         answer
     }
 
-    /// Whether Python may have changed code behind the engine's back.
+    /// Whether a callback may have changed code through a buffer, which the engine does not see.
     #[inline]
     pub fn must_flush(&self, py: Python<'_>) -> bool {
         !self.host_flushes && self.state(py).regions.borrow().has_buffers()
     }
 
-    /// Ends the slice with the current instruction. A nested one has to run its course, since the engine keeps a request
-    /// until the outermost run has seen it.
+    /// Ends the slice with the current instruction. A nested one has to run its course, since the engine keeps a
+    /// request until the outermost run has seen it.
     pub fn end_slice(&self, py: Python<'_>) {
         if self.state(py).run.depth.get() == 1 {
             self.remote.stop();

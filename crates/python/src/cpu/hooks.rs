@@ -5,18 +5,17 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 
 use super::Cpu;
-
 use crate::arguments::{Bits, TrapNumber, VectorNumber};
 use crate::callback::Callback;
 use crate::gil;
 use crate::loan::Engine;
 use crate::values::ExceptionInfo;
 
-fn exception_handler(callback: Callback) -> impl Fn(&mut Engine, &Exception) -> Action + Send + Sync {
+fn adapt_handler(callback: Callback) -> impl Fn(&mut Engine, &Exception) -> Action + Send + Sync {
     move |engine, &exception| {
         callback.enter(|cpu, callable| {
             let (py, this) = (cpu.py(), cpu.get());
-            this.handle(py, engine, || {
+            this.call_handler(py, engine, || {
                 let last = &this.state(py).last_exception;
                 let info =
                     last.take().map(|info| info.into_bound(py)).filter(|info| info.get().0 == exception);
@@ -29,12 +28,17 @@ fn exception_handler(callback: Callback) -> impl Fn(&mut Engine, &Exception) -> 
     }
 }
 
-fn host_function(callback: Callback) -> impl Fn(&mut Engine) -> Action + Send + Sync {
+/// Adapts a host function or a code hook. `is_counted` tells whether the engine counts an instruction after it, given
+/// its action and whether it has changed the PC.
+pub(super) fn adapt_function(
+    callback: Callback,
+    is_counted: impl Fn(Action, bool) -> bool + Send + Sync,
+) -> impl Fn(&mut Engine) -> Action + Send + Sync {
     move |engine| {
         callback.enter(|cpu, callable| {
             let (py, this, pc) = (cpu.py(), cpu.get(), engine.pc());
-            let action = this.handle(py, engine, || gil::call(callable, [cpu]));
-            this.expect_instruction(py, engine, action != Action::Decline || engine.pc() == pc);
+            let action = this.call_handler(py, engine, || gil::call(callable, [cpu]));
+            this.charge_if_slice_is_empty(py, engine, is_counted(action, engine.pc() != pc));
             action
         })
     }
@@ -45,10 +49,10 @@ impl Cpu {
     /// Makes `handler(cpu, exception)` take an exception in place of the guest, whatever the vector table holds.
     ///
     /// No frame is stacked and the mode does not change. After a `TRAP` or an A-line word, the PC is at the next
-    /// instruction. At a fault, an illegal instruction or an F-line word, it is still at the instruction. The handler may
-    /// use all of the CPU, and returns an `Action`, or `None` to resume.
+    /// instruction. At a fault, an illegal instruction or an F-line word, it is still at the instruction. The handler
+    /// may use all of the CPU, and returns an `Action`, or `None` to resume.
     fn on_exception(slf: &Bound<'_, Self>, vector: VectorNumber, handler: &Bound<'_, PyAny>) -> PyResult<()> {
-        let handler = exception_handler(Callback::new(slf, handler)?);
+        let handler = adapt_handler(Callback::new(slf, handler)?);
         slf.get().set(slf.py(), |engine| engine.on_exception(vector.into(), handler))
     }
 
@@ -67,7 +71,7 @@ impl Cpu {
         entry: u32,
         handler: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        let handler = exception_handler(Callback::new(slf, handler)?);
+        let handler = adapt_handler(Callback::new(slf, handler)?);
         slf.get().change(slf.py(), |engine, _| engine.install_handler(vector.into(), entry, handler))
     }
 
@@ -92,7 +96,8 @@ impl Cpu {
     /// It runs with the return address on top of the stack, and returns an `Action`, or `None` to resume. Unless it has
     /// set the PC or declined, the guest then returns as by `RTS`.
     fn define_function(slf: &Bound<'_, Self>, address: u32, function: &Bound<'_, PyAny>) -> PyResult<()> {
-        let function = host_function(Callback::new(slf, function)?);
+        let is_counted = |action, has_jumped: bool| action != Action::Decline || !has_jumped;
+        let function = adapt_function(Callback::new(slf, function)?, is_counted);
         slf.get().set(slf.py(), |engine| engine.define_function(address, function))
     }
 
@@ -111,15 +116,15 @@ impl Cpu {
         self.set(py, |engine| engine.remove_breakpoint(address))
     }
 
-    /// Asks `acknowledge(cpu, level)` for the vector of each interrupt that is taken. For an answer of `None`, or without
-    /// a callback, it is the autovector.
+    /// Asks `acknowledge(cpu, level)` for the vector of each interrupt that is taken. For an answer of `None`, or
+    /// without a callback, it is the autovector.
     ///
     /// Of the CPU, the callback may use only `stop`, `raise_interrupt` and `set_interrupt_line`.
     fn on_acknowledge(slf: &Bound<'_, Self>, acknowledge: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
         let callback = Callback::optional(slf, acknowledge)?;
         let ask = move |level: u8| {
             callback.as_ref()?.enter(|cpu, callable| {
-                cpu.get().notify(cpu.py(), || {
+                cpu.get().call_without_cpu(cpu.py(), || {
                     gil::call(callable, [cpu, &*level.into_pyobject(cpu.py())?])?
                         .extract::<Option<VectorNumber>>()
                 })?
@@ -137,14 +142,14 @@ impl Cpu {
             engine.on_reset_instruction(move || {
                 let Some(callback) = &callback else { return };
                 callback.enter(|cpu, callable| {
-                    cpu.get().notify(cpu.py(), || gil::call(callable, [cpu]).map(drop))
+                    cpu.get().call_without_cpu(cpu.py(), || gil::call(callable, [cpu]).map(drop))
                 });
             });
         })
     }
 
-    /// Calls `observer(cpu, pieces)` with each region of native code as it is made. It may use as much of the CPU as for
-    /// `on_acknowledge`.
+    /// Calls `observer(cpu, pieces)` with each region of native code as it is made. It may use as much of the CPU as
+    /// for `on_acknowledge`.
     ///
     /// A piece is a guest instruction's address, or `None` for the region's exits; the host address; and the host code.
     fn on_translation(slf: &Bound<'_, Self>, observer: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
@@ -157,7 +162,9 @@ impl Cpu {
                     let pieces = pieces
                         .iter()
                         .map(|piece| (piece.guest_address, piece.host_address, PyBytes::new(py, piece.code)));
-                    cpu.get().notify(py, || gil::call(callable, [cpu, &*PyList::new(py, pieces)?]).map(drop))
+                    cpu.get().call_without_cpu(py, || {
+                        gil::call(callable, [cpu, &*PyList::new(py, pieces)?]).map(drop)
+                    })
                 });
             });
         })

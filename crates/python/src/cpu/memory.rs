@@ -10,23 +10,24 @@ use crate::buffer::Buffer;
 use crate::callback::Callback;
 use crate::device::{self, Device};
 use crate::errors::to_python;
-
 use crate::regions::Layer;
 
 /// The engine pads ROM to a multiple of this.
 const ROM_UNIT: usize = 4096;
+/// The distance between the bytes that a long read tries before it allocates its result.
+const PROBE_STEP: usize = 1 << 20;
 
 impl Cpu {
     #[inline]
     fn load<const N: usize>(&self, py: Python<'_>, address: u32) -> PyResult<[u8; N]> {
         let mut bytes = [0; N];
-        on_either!(self, py, |part| part.read(address, &mut bytes))?.map_err(to_python)?;
+        on_either!(self, py, |machine| machine.read(address, &mut bytes))?.map_err(to_python)?;
         Ok(bytes)
     }
 
     #[inline]
     fn store(&self, py: Python<'_>, address: u32, bytes: &[u8]) -> PyResult<()> {
-        on_either!(self, py, |part| part.write(address, bytes))?.map_err(to_python)
+        on_either!(self, py, |machine| machine.write(address, bytes))?.map_err(to_python)
     }
 }
 
@@ -51,8 +52,8 @@ impl Cpu {
         Ok(view)
     }
 
-    /// Shows a writable buffer in place of any ROM, device, mirror or bank that is at `address`. With `rom=True`, the
-    /// guest cannot change it. A buffer that is shown again has kept its translations.
+    /// Maps a writable buffer as a bank, in place of any ROM, device, mirror or bank in its range. With `rom=True`, the
+    /// guest cannot change it. A buffer that is mapped again has kept its translations.
     #[pyo3(signature = (address, buffer, *, rom=false))]
     fn map_bank(&self, address: u32, buffer: &Bound<'_, PyAny>, rom: bool) -> PyResult<()> {
         let export = Buffer::new(buffer)?;
@@ -60,22 +61,19 @@ impl Cpu {
         self.change(buffer.py(), |engine, regions| export.map_as_bank(engine, regions, address, permission))
     }
 
-    /// Maps a copy of `contents` as ROM, padded with zeros to a multiple of 4 KiB. The guest's writes to it are ignored,
-    /// but `write` can patch it.
+    /// Maps a copy of `contents` as ROM, padded with zeros to a multiple of 4 KiB. The guest's writes to it are
+    /// ignored, but `write` can patch it.
     fn map_rom(&self, py: Python<'_>, address: u32, contents: Bytes<'_>) -> PyResult<()> {
         self.change(py, |engine, regions| {
             engine.map_rom(address, contents.get())?;
-            regions.add(
-                Layer::Overlay,
-                address,
-                contents.get().len().next_multiple_of(ROM_UNIT) as u32,
-                None,
-            );
+            let length = contents.get().len().next_multiple_of(ROM_UNIT) as u32;
+            regions.add(Layer::Overlay, address, length, None);
             Ok(())
         })
     }
 
-    /// Calls `write(cpu, address, size, value)` for the guest's writes to ROM, as a device's is called. `None` ends that.
+    /// Calls `write(cpu, address, size, value)` for the guest's writes to ROM, under the rules of a device. With `None`
+    /// they are ignored again.
     fn on_rom_write(slf: &Bound<'_, Self>, write: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
         let (py, this, write) = (slf.py(), slf.get(), Callback::optional(slf, write)?);
         this.set(py, |engine| {
@@ -86,12 +84,12 @@ impl Cpu {
         })
     }
 
-    /// Maps a device. `read(cpu, offset, size)` returns a value, and `write(cpu, offset, size, value)` takes one. `fetch`
-    /// stands in for `read` for the words of instructions.
+    /// Maps a device. `read(cpu, offset, size)` returns a value, and `write(cpu, offset, size, value)` takes one.
+    /// `fetch` stands in for `read` for the words of instructions.
     ///
-    /// An access is a bus error if it has no callback, or if that raises `BusError`. A callback runs in the middle of an
-    /// instruction. It may read the integer and control registers and the time, read and write memory, and use `wait`,
-    /// `stop`, `raise_interrupt`, `set_interrupt_line`, `translate`, `switch_bank`, `map_mirror` and `unmap`.
+    /// An access is a bus error if it has no callback, or if that raises `BusError`. A callback runs in the middle of
+    /// an instruction. It may read the integer and control registers and the time, read and write memory, and use
+    /// `wait`, `stop`, `raise_interrupt`, `set_interrupt_line`, `translate`, `switch_bank`, `map_mirror` and `unmap`.
     #[pyo3(signature = (address, length, *, read=None, write=None, fetch=None))]
     fn map_device(
         slf: &Bound<'_, Self>,
@@ -110,7 +108,7 @@ impl Cpu {
         })
     }
 
-    /// Fills a range with copies of the `period` bytes at `source`, which lie in one region. By default there is one copy.
+    /// Fills a range with copies of the `period` bytes at `source`, which lie in one region. The default is one copy.
     #[pyo3(signature = (address, length, source, period=None))]
     fn map_mirror(
         &self,
@@ -121,17 +119,18 @@ impl Cpu {
         period: Option<u32>,
     ) -> PyResult<()> {
         let period = period.unwrap_or(length);
-        on_either!(self, py, |part| part.map_mirror(address, length, source, period))?.map_err(to_python)?;
+        on_either!(self, py, |machine| machine.map_mirror(address, length, source, period))?
+            .map_err(to_python)?;
         self.state(py).regions.borrow_mut().add(Layer::Overlay, address, length, None);
         Ok(())
     }
 
     /// Makes the mirror that starts at `mirror` show another source. Each bank keeps its translations.
     fn switch_bank(&self, py: Python<'_>, mirror: u32, source: u32) -> PyResult<()> {
-        on_either!(self, py, |part| part.switch_bank(mirror, source))?.map_err(to_python)
+        on_either!(self, py, |machine| machine.switch_bank(mirror, source))?.map_err(to_python)
     }
 
-    /// Takes the region that starts at `address` out of the guest's sight. Python and mirrors still reach it there.
+    /// Hides the region that starts at `address` from the guest. Python and mirrors still reach it there.
     fn hide(&self, py: Python<'_>, address: u32) -> PyResult<()> {
         self.change(py, |engine, _| engine.hide(address))
     }
@@ -139,7 +138,7 @@ impl Cpu {
     /// Removes the region that starts at `address`. If that lies over RAM, the RAM shows again.
     fn unmap(&self, py: Python<'_>, address: u32) -> PyResult<()> {
         let state = self.state(py);
-        on_either!(self, py, |part| part.unmap(address))?.map_err(to_python)?;
+        on_either!(self, py, |machine| machine.unmap(address))?.map_err(to_python)?;
         state.regions.borrow_mut().unmap(address);
         // In a device's callback, the instruction may still use what was unmapped.
         if self.engine(py).is_ok() {
@@ -164,8 +163,11 @@ impl Cpu {
 
     /// Copies from RAM or ROM, at a physical address. Raises `UnmappedError` if any of the range is something else.
     fn read<'py>(&self, py: Python<'py>, address: u32, length: u32) -> PyResult<Bound<'py, PyBytes>> {
-        PyBytes::new_with(py, length as usize, |bytes| {
-            on_either!(self, py, |part| part.read(address, bytes))?.map_err(to_python)
+        // A mistaken length must not fill the host's memory. A read up to the first hole fails as the whole one would.
+        let mut probes = (0..length).step_by(PROBE_STEP).skip(1);
+        let hole = probes.find(|&offset| self.load::<1>(py, address.wrapping_add(offset)).is_err());
+        PyBytes::new_with(py, hole.map_or(length, |offset| offset + 1) as usize, |bytes| {
+            on_either!(self, py, |machine| machine.read(address, bytes))?.map_err(to_python)
         })
     }
 
@@ -204,10 +206,10 @@ impl Cpu {
         self.store(py, address, &value.0.to_be_bytes())
     }
 
-    /// The physical address that a read of a logical one would reach, or `None` if the MMU would refuse it. The function
-    /// codes 1 and 2 are the user's data and code, and 5 and 6 the supervisor's.
+    /// The physical address that a read of a logical one would reach, or `None` if the MMU would refuse it. The
+    /// function codes 1 and 2 are the user's data and code, and 5 and 6 the supervisor's.
     fn translate(&self, py: Python<'_>, address: u32, function_code: FunctionCode) -> PyResult<Option<u32>> {
-        on_either!(self, py, |part| part.translate(address, function_code.0))
+        on_either!(self, py, |machine| machine.translate(address, function_code.0))
     }
 
     /// The instruction at a logical address, in Motorola's syntax, and its length in bytes.

@@ -8,7 +8,6 @@ mod registers;
 mod run;
 
 use std::cell::{Cell, RefCell};
-
 use std::sync::atomic::AtomicBool;
 
 use longword::{Config, Model, Remote};
@@ -20,8 +19,7 @@ use crate::arguments::Bytes;
 use crate::callback::Registry;
 use crate::errors::{invalid, to_python};
 use crate::gil::GilCell;
-use crate::loan::{Engine, Lender, Loan, Part};
-
+use crate::loan::{Engine, Lender, Loan, Machine};
 use crate::regions::Regions;
 use crate::stack;
 use crate::values::{CpuId, ExceptionInfo};
@@ -42,12 +40,12 @@ pub struct Cpu {
     host_flushes: bool,
     remote: Remote,
     /// Whether Python has asked for a stop. Other requests only end a slice.
-    is_stop_wanted: AtomicBool,
+    is_stop_from_python: AtomicBool,
     state: GilCell<State>,
 }
 
 pub struct State {
-    /// First, so that the engine is dropped before the buffers that it shows.
+    /// First, so that the engine is dropped before the buffers that it maps.
     lender: Lender,
     regions: RefCell<Regions>,
     pub callbacks: Registry,
@@ -57,7 +55,7 @@ pub struct State {
 }
 
 impl State {
-    /// Releases what the engine no longer has. That may run finalizers, so the engine should not be on loan.
+    /// Releases what the engine no longer has. That may run finalizers, so the engine should not be borrowed.
     #[inline]
     fn sweep(&self) {
         self.callbacks.sweep();
@@ -77,13 +75,13 @@ impl Cpu {
         self.state(py).lender.engine()
     }
 
-    /// For what a device's callback may do too.
+    /// Borrows the engine, or the bus in a device's callback.
     #[inline]
-    fn part<T>(&self, py: Python<'_>, action: impl FnOnce(Part<'_, '_>) -> T) -> PyResult<T> {
-        self.state(py).lender.part(action)
+    fn with_machine<T>(&self, py: Python<'_>, action: impl FnOnce(Machine<'_, '_>) -> T) -> PyResult<T> {
+        self.state(py).lender.with_machine(action)
     }
 
-    /// For a change that may drop a callback or unmap a buffer.
+    /// Makes a change that may drop a callback or unmap a buffer, and then releases those.
     fn change<T>(
         &self,
         py: Python<'_>,
@@ -95,7 +93,7 @@ impl Cpu {
         outcome.map_err(to_python)
     }
 
-    /// For such a change that cannot fail.
+    /// As `change`, for one that cannot fail.
     fn set(&self, py: Python<'_>, action: impl FnOnce(&mut Engine)) -> PyResult<()> {
         self.change(py, |engine, _| {
             action(engine);
@@ -104,12 +102,12 @@ impl Cpu {
     }
 }
 
-/// The same expression on the engine or the bus, whichever is at hand.
+/// Evaluates an expression on the engine, or on the bus in a device's callback.
 macro_rules! on_either {
-    ($cpu:expr, $py:expr, |$part:ident| $action:expr) => {
-        $cpu.part($py, |part| match part {
-            $crate::loan::Part::Engine($part) => $action,
-            $crate::loan::Part::Bus($part) => $action,
+    ($cpu:expr, $py:expr, |$machine:ident| $action:expr) => {
+        $cpu.with_machine($py, |machine| match machine {
+            $crate::loan::Machine::Engine($machine) => $action,
+            $crate::loan::Machine::Bus($machine) => $action,
         })
     };
 }
@@ -158,7 +156,7 @@ impl Cpu {
             model,
             host_flushes,
             remote,
-            is_stop_wanted: AtomicBool::new(false),
+            is_stop_from_python: AtomicBool::new(false),
             state: GilCell::new(state),
         })
     }
@@ -204,13 +202,13 @@ impl Cpu {
         Ok(PyBytes::new(py, &self.engine(py)?.save()))
     }
 
-    /// Takes on a state from `save`. Raises `StateError` if it is damaged, or of another model.
+    /// Restores a state from `save`. Raises `StateError` if it is damaged, or of another model.
     fn restore(&self, py: Python<'_>, saved: Bytes<'_>) -> PyResult<()> {
         self.engine(py)?.restore(saved.get()).map_err(to_python)
     }
 
     fn __repr__(&self, py: Python<'_>) -> String {
-        match on_either!(self, py, |part| (part.pc(), part.sr())) {
+        match on_either!(self, py, |machine| (machine.pc(), machine.sr())) {
             Ok((pc, sr)) => format!("<Cpu {} pc={pc:#010x} sr={sr:#06x}>", self.model),
             Err(_) => format!("<Cpu {} running>", self.model),
         }

@@ -17,7 +17,7 @@ macro_rules! integer_registers {
             #[doc = $doc]
             #[getter]
             fn $name(&self, py: Python<'_>) -> PyResult<u32> {
-                on_either!(self, py, |part| part.$get($kind::$register))
+                on_either!(self, py, |machine| machine.$get($kind::$register))
             }
 
             #[setter]
@@ -111,7 +111,7 @@ impl Cpu {
     /// of a `STOP` instruction.
     #[getter]
     fn pc(&self, py: Python<'_>) -> PyResult<u32> {
-        on_either!(self, py, |part| part.pc())
+        on_either!(self, py, |machine| machine.pc())
     }
 
     #[setter]
@@ -123,7 +123,7 @@ impl Cpu {
     /// The status register. As on the chip, a change of mode changes `a7`.
     #[getter]
     fn sr(&self, py: Python<'_>) -> PyResult<u16> {
-        on_either!(self, py, |part| part.sr())
+        on_either!(self, py, |machine| machine.sr())
     }
 
     #[setter]
@@ -147,7 +147,7 @@ impl Cpu {
     /// D0 to D7 and then A0 to A7, all at once.
     #[getter]
     fn registers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, on_either!(self, py, |part| Register::ALL.map(|name| part.register(name)))?)
+        PyTuple::new(py, on_either!(self, py, |machine| Register::ALL.map(|name| machine.register(name)))?)
     }
 
     #[setter]

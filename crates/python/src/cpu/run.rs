@@ -14,9 +14,9 @@ use crate::errors::to_python;
 use crate::loan::Engine;
 use crate::values::Stop;
 
-/// What the engine pushes for a call.
+/// The return address that the engine pushes for a call.
 const RETURN_ADDRESS: u32 = 0xffff_fffe;
-/// The least that the 68030 allows.
+/// The smallest page of any MMU, which is the 68030's.
 const SMALLEST_PAGE: u32 = 256;
 
 fn instructions(count: u64) -> Limit {
@@ -51,8 +51,8 @@ impl Cpu {
         self.report(self.running(py, |engine| self.drive(py, engine, limit))?)
     }
 
-    /// Does a part of an instruction or an exception between runs.
-    fn act(
+    /// Runs a fragment of an instruction or of exception processing, which may call a device or a handler.
+    fn run_fragment(
         &self,
         py: Python<'_>,
         action: impl FnOnce(&mut Engine) -> Result<(), longword::Stop>,
@@ -64,7 +64,7 @@ impl Cpu {
     }
 
     fn left(&self, py: Python<'_>, unit: Unit) -> PyResult<i64> {
-        self.part(py, |part| self.state(py).run.budget.get().left(&part, unit).unwrap_or(0))
+        self.with_machine(py, |machine| self.state(py).run.budget.get().left(&machine, unit).unwrap_or(0))
     }
 }
 
@@ -100,8 +100,8 @@ impl Cpu {
     ///
     /// The arguments are pushed as long words, last first, as C does it. With `Reason.RETURNED` they have been popped,
     /// and the PC is as it was before. After any other stop, `run` goes on with the subroutine and ends with
-    /// `Reason.RETURNED`; the PC and the arguments are then yours to put back. Raises
-    /// `UnmappedError` if A7 does not point into memory.
+    /// `Reason.RETURNED`; the PC and the arguments are then yours to put back. Raises `UnmappedError` if A7 does not
+    /// point into memory.
     #[pyo3(signature = (address, /, *arguments, limit=None))]
     fn call(
         &self,
@@ -154,9 +154,9 @@ impl Cpu {
         self.left(py, Unit::Cycles)
     }
 
-    /// Lets so many cycles pass, for a device's wait states or a handler's work.
+    /// Charges so many cycles, for a device's wait states or a handler's work.
     fn wait(&self, py: Python<'_>, cycles: u32) -> PyResult<()> {
-        on_either!(self, py, |part| part.wait(cycles))
+        on_either!(self, py, |machine| machine.wait(cycles))
     }
 
     /// Whether the guest has run `STOP`, and waits for an interrupt.
@@ -167,7 +167,7 @@ impl Cpu {
 
     /// Ends the current run, or else the next, with `Reason.REQUESTED`. Any thread and any callback may call this.
     fn stop(&self) {
-        self.is_stop_wanted.store(true, SeqCst);
+        self.is_stop_from_python.store(true, SeqCst);
         self.remote.stop();
     }
 
@@ -191,16 +191,16 @@ impl Cpu {
     ///
     /// Returns `None`, unless the CPU halts or a handler stops at a fault on the way.
     fn enter_exception(&self, py: Python<'_>, vector: VectorNumber) -> PyResult<Option<Stop>> {
-        self.act(py, |engine| engine.enter_exception(vector.into()))
+        self.run_fragment(py, |engine| engine.enter_exception(vector.into()))
     }
 
     /// As `enter_exception`, and also sets the interrupt mask to `level`.
     fn enter_interrupt(&self, py: Python<'_>, level: Level, vector: VectorNumber) -> PyResult<Option<Stop>> {
-        self.act(py, |engine| engine.enter_interrupt(level.0, vector.into()))
+        self.run_fragment(py, |engine| engine.enter_interrupt(level.0, vector.into()))
     }
 
     /// Does what `RTS` does, in no time. The result is as for `enter_exception`.
     fn leave_subroutine(&self, py: Python<'_>) -> PyResult<Option<Stop>> {
-        self.act(py, Engine::leave_subroutine)
+        self.run_fragment(py, Engine::leave_subroutine)
     }
 }
