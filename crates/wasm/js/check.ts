@@ -1,6 +1,6 @@
 // Checks of arguments. WebAssembly would silently take NaN as 0, and 2 ** 32 + 1 as 1.
 
-export function shown(value: unknown): string {
+export function describe(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "bigint") return `${value}n`;
   if (value instanceof Promise) return "a promise";
@@ -9,7 +9,7 @@ export function shown(value: unknown): string {
 }
 
 export function wrongType(name: string, wanted: string, value: unknown): TypeError {
-  return new TypeError(`${name} must be ${wanted}, not ${shown(value)}`);
+  return new TypeError(`${name} must be ${wanted}, not ${describe(value)}`);
 }
 
 export function number(name: string, value: unknown): number {
@@ -54,7 +54,7 @@ export function callable(name: string, value: unknown): void {
 /** The index of a value among the choices. */
 export function choice(name: string, value: unknown, choices: readonly unknown[]): number {
   const index = choices.indexOf(value);
-  if (index < 0) throw wrongType(name, `one of ${choices.map(shown).join(", ")}`, value);
+  if (index < 0) throw wrongType(name, `one of ${choices.map(describe).join(", ")}`, value);
   return index;
 }
 

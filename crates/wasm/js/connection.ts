@@ -10,16 +10,16 @@ import type { Stop } from "./values.js";
 const MAX_DEPTH = 200;
 
 let depth = 0;
-/** The one that has made the innermost call into the module. */
+/** The connection that has made the innermost call into the module. */
 let current: Connection | undefined;
 
 /** The JavaScript side of one CPU. */
 export class Connection {
   #machine: Machine | undefined;
   #runs = 0;
-  /** By the numbers that the module has for them. */
+  /** Indexed by the ids that the module holds. */
   readonly callbacks: (Callback | undefined)[] = [];
-  readonly vacancies: number[] = [];
+  readonly freeIds: number[] = [];
   /** The first thing that a callback has thrown in the innermost run. */
   failure: { thrown: unknown } | undefined;
   /** The stop that a hook or a watchpoint has last asked for. */
@@ -45,9 +45,9 @@ export class Connection {
   }
 
   /** Gives the module a callback, which is kept until the module releases it. */
-  give<T>(callback: Callback, work: (machine: Machine, id: number) => T): T {
+  register<T>(callback: Callback, work: (machine: Machine, id: number) => T): T {
     return this.use((machine) => {
-      const id = this.vacancies.pop() ?? this.callbacks.length;
+      const id = this.freeIds.pop() ?? this.callbacks.length;
       this.callbacks[id] = callback;
       return work(machine, id);
     });
@@ -88,8 +88,8 @@ export class Connection {
     return this.execute((machine) => this.stopOf(machine, work(machine)));
   }
 
-  /** For work that is a part of an instruction, and seldom stops. */
-  act(work: (machine: Machine) => number | undefined): Stop | undefined {
+  /** Runs a fragment of an instruction or of exception processing, which gives a stop only if it fails. */
+  runFragment(work: (machine: Machine) => number | undefined): Stop | undefined {
     return this.execute((machine) => {
       const reason = work(machine);
       return reason === undefined ? undefined : this.stopOf(machine, reason);
@@ -103,7 +103,7 @@ export class Connection {
   }
 }
 
-/** For the module. An exception would abandon its frames, so this lets one through only if they are lost already. */
+/** The module's way to a callback. An exception would abandon its frames, so one passes only if the module is lost. */
 export function invoke(id: number, ...fields: Fields): number {
   const connection = current as Connection;
   let answer = THREW;
@@ -116,9 +116,9 @@ export function invoke(id: number, ...fields: Fields): number {
   return answer;
 }
 
-/** For the module. There is no current connection when the garbage collector frees a CPU. */
+/** The module calls this to drop a callback. There is no current connection when the garbage collector frees a CPU. */
 export function release(id: number): void {
   if (!current) return;
   current.callbacks[id] = undefined;
-  current.vacancies.push(id);
+  current.freeIds.push(id);
 }

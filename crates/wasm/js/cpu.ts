@@ -37,8 +37,8 @@ export class Cpu {
   readonly model: Model;
 
   static {
-    for (const [name, accessor] of [...REGISTERS, ...FLOAT_REGISTERS]) {
-      Object.defineProperty(Cpu.prototype, name, {
+    for (const accessor of [...REGISTERS, ...FLOAT_REGISTERS]) {
+      Object.defineProperty(Cpu.prototype, accessor.name, {
         get(this: Cpu) {
           return accessor.get(this.#connection);
         },
@@ -112,7 +112,7 @@ export class Cpu {
 
   // The memory map
 
-  /** Maps zeros. ROM, devices and mirrors may lie over them. */
+  /** Maps RAM that starts as zeros. ROM, devices and mirrors may lie over it. */
   mapRam(address: number, length: number): void {
     check.range(address, length);
     this.#connection.use((machine) => machine.map_ram(address, length));
@@ -128,12 +128,12 @@ export class Cpu {
   /** Gives `write` the guest's writes to ROM, with their address, as a cartridge's mapper needs. */
   onRomWrite(write: Writer): void {
     check.callable("the writer", write);
-    this.#connection.give(deviceCallback(this, { write }), (machine, id) => machine.on_rom_write(id));
+    this.#connection.register(deviceCallback(this, { write }), (machine, id) => machine.on_rom_write(id));
   }
 
   mapDevice(address: number, length: number, device: Device): void {
     check.range(address, length);
-    this.#connection.give(deviceCallback(this, device), (machine, id) => machine.map_device(address, length, id));
+    this.#connection.register(deviceCallback(this, device), (machine, id) => machine.map_device(address, length, id));
   }
 
   /** Fills a range with copies of the `period` bytes at `source`, which lie in one region. */
@@ -150,7 +150,7 @@ export class Cpu {
     this.#connection.use((machine) => machine.switch_bank(mirror, source));
   }
 
-  /** Takes the region that starts at `address` out of the guest's sight. The host and mirrors still reach it. */
+  /** Hides the region that starts at `address` from the guest. The host and mirrors still reach it. */
   hide(address: number): void {
     check.address(address);
     this.#connection.use((machine) => machine.hide(address));
@@ -262,13 +262,13 @@ export class Cpu {
   /** Runs exactly so many instructions, unless something stops it first. */
   runFor(instructions: number): Stop {
     check.budget(instructions);
-    return this.#connection.run((machine) => machine.run_within(instructions, false));
+    return this.#connection.run((machine) => machine.run_for(instructions));
   }
 
   /** Runs whole instructions until so many cycles have passed, unless something stops it first. */
   runCycles(cycles: number): Stop {
     check.budget(cycles);
-    return this.#connection.run((machine) => machine.run_within(cycles, true));
+    return this.#connection.run((machine) => machine.run_cycles(cycles));
   }
 
   /** Runs one instruction, even if a breakpoint is on it. */
@@ -285,7 +285,7 @@ export class Cpu {
     return this.#connection.run((machine) => machine.call(address));
   }
 
-  /** The same, for at most so many instructions. */
+  /** As `call`, for at most so many instructions. */
   callFor(address: number, instructions: number): Stop {
     check.address(address);
     check.budget(instructions);
@@ -302,7 +302,7 @@ export class Cpu {
     return this.#connection.use((machine) => machine.cycles_left());
   }
 
-  /** Lets so many cycles pass, for a handler's work or a device's wait states. */
+  /** Charges so many cycles, for a handler's work or a device's wait states. */
   wait(cycles: number): void {
     check.integer("the cycles", cycles, 0, 0xffff_ffff);
     this.#connection.use((machine) => machine.wait(cycles));
@@ -343,7 +343,7 @@ export class Cpu {
   onAcknowledge(acknowledge: (level: number) => number): void {
     check.callable("the handler", acknowledge);
     const callback: Callback = (level) => check.vector(acknowledge(level));
-    this.#connection.give(callback, (machine, id) => machine.on_acknowledge(id));
+    this.#connection.register(callback, (machine, id) => machine.on_acknowledge(id));
   }
 
   /** Calls `reset` at each `RESET` instruction. Of the CPU, it can use only interrupts and stops. */
@@ -353,7 +353,7 @@ export class Cpu {
       reset();
       return 0;
     };
-    this.#connection.give(callback, (machine, id) => machine.on_reset_instruction(id));
+    this.#connection.register(callback, (machine, id) => machine.on_reset_instruction(id));
   }
 
   // Calls from the guest to the host
@@ -364,14 +364,17 @@ export class Cpu {
    */
   onException(vector: number, handler: Handler): void {
     check.vector(vector);
-    this.#connection.give(this.#handler(handler), (machine, id) => machine.on_exception(vector, id));
+    this.#connection.register(this.#handler(handler), (machine, id) => machine.on_exception(vector, id));
   }
 
-  /** The same, but only while the guest leaves `entry` in its vector table. It can chain to that, which needs no memory. */
+  /**
+   * As `onException`, but the guest may replace the handler, and chain to it. The address `entry`, which needs no memory,
+   * is written to the vector table and stands for the handler.
+   */
   installHandler(vector: number, entry: number, handler: Handler): void {
     check.vector(vector);
     check.address(entry);
-    this.#connection.give(this.#handler(handler), (machine, id) => machine.install_handler(vector, entry, id));
+    this.#connection.register(this.#handler(handler), (machine, id) => machine.install_handler(vector, entry, id));
   }
 
   #handler(handler: Handler): Callback {
@@ -404,7 +407,7 @@ export class Cpu {
     check.address(address);
     check.callable("the function", body);
     const callback = () => actionNumber(body(this));
-    this.#connection.give(callback, (machine, id) => machine.define_function(address, id));
+    this.#connection.register(callback, (machine, id) => machine.define_function(address, id));
   }
 
   removeFunction(address: number): void {
@@ -415,19 +418,19 @@ export class Cpu {
   /** Takes an exception through the guest's vector table. It gives a stop only if that fails. */
   enterException(vector: number): Stop | undefined {
     check.vector(vector);
-    return this.#connection.act((machine) => machine.enter_exception(vector));
+    return this.#connection.runFragment((machine) => machine.enter_exception(vector));
   }
 
-  /** The same for an interrupt, which also sets the mask to its level. */
+  /** As `enterException`, and also sets the interrupt mask to `level`. */
   enterInterrupt(level: number, vector: number): Stop | undefined {
     check.level(level);
     check.vector(vector);
-    return this.#connection.act((machine) => machine.enter_interrupt(level, vector));
+    return this.#connection.runFragment((machine) => machine.enter_interrupt(level, vector));
   }
 
   /** Does what `RTS` does. It gives a stop only if that fails. */
   leaveSubroutine(): Stop | undefined {
-    return this.#connection.act((machine) => machine.leave_subroutine());
+    return this.#connection.runFragment((machine) => machine.leave_subroutine());
   }
 
   // Analysis, by logical addresses
@@ -456,7 +459,7 @@ export class Cpu {
     return this.#codeHook(address, length, false, body);
   }
 
-  /** The same, but only for the first instruction of each block. */
+  /** As `onInstruction`, but only for the first instruction of each basic block. */
   onBlock(address: number, length: number, body: HostFunction): Hook {
     return this.#codeHook(address, length, true, body);
   }
@@ -474,7 +477,7 @@ export class Cpu {
   }
 
   #hook(callback: Callback, add: (machine: Machine, id: number) => number): Hook {
-    const number = this.#connection.give(callback, add);
+    const number = this.#connection.register(callback, add);
     return { remove: () => this.#connection.use((machine) => machine.remove_hook(number)) };
   }
 

@@ -35,7 +35,7 @@ const CLOCKS = ["budgetLeft", "cyclesLeft"] as const;
  */
 export type Bus = Readonly<Pick<Cpu, Register | (typeof CLOCKS)[number] | (typeof METHODS)[number]>>;
 
-/** The module itself sends these members of a CPU to the bus during an access. */
+/** A `Bus` that forwards to the CPU's members, which the module routes to the engine's bus during an access. */
 class CpuBus {
   readonly #cpu: Cpu;
   #isInAccess = false;
@@ -61,7 +61,7 @@ class CpuBus {
       if (!bus.#isInAccess) throw new LongwordError("a bus can be used only during its access");
       return bus.#cpu;
     };
-    for (const name of [...REGISTERS.map(([name]) => name as Register), ...CLOCKS]) {
+    for (const name of [...REGISTERS.map(({ name }) => name as Register), ...CLOCKS]) {
       Object.defineProperty(CpuBus.prototype, name, {
         get() {
           return cpuOf(this)[name];

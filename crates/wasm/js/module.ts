@@ -8,7 +8,7 @@ export type Source = string | URL | Response | BufferSource | WebAssembly.Module
 
 let loading: Promise<void> | undefined;
 /** Why the module cannot be used, unless it can. */
-let obstacle: { message: string; cause?: unknown } | undefined = {
+let unusable: { message: string; cause?: unknown } | undefined = {
   message: "the engine is not loaded: `await init()` first",
 };
 
@@ -28,11 +28,11 @@ async function load(source: Source): Promise<void> {
   const files = globalThis.process?.getBuiltinModule?.("node:fs/promises");
   const isFile = files && source instanceof URL && source.protocol === "file:";
   await instantiate({ module_or_path: isFile ? await files.readFile(source) : source });
-  obstacle = undefined;
+  unusable = undefined;
 }
 
 export function checkUsable(): void {
-  if (obstacle) throw new LongwordError(obstacle.message, "cause" in obstacle ? { cause: obstacle.cause } : {});
+  if (unusable) throw new LongwordError(unusable.message, "cause" in unusable ? { cause: unusable.cause } : {});
 }
 
 /**
@@ -41,8 +41,8 @@ export function checkUsable(): void {
  */
 export function errorFrom(thrown: unknown): LongwordError {
   if (typeof thrown === "string") return new LongwordError(thrown);
-  obstacle ??= { message: `the engine was cut short, and cannot be used again: ${thrown}`, cause: thrown };
-  return new LongwordError(obstacle.message, { cause: obstacle.cause });
+  unusable ??= { message: `the engine was cut short, and cannot be used again: ${thrown}`, cause: thrown };
+  return new LongwordError(unusable.message, { cause: unusable.cause });
 }
 
 /** Calls the module for work that concerns no callback. */

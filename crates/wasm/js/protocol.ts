@@ -1,4 +1,4 @@
-// The numbers by which the module speaks of stops, exceptions and answers.
+// How stops, exceptions and answers are encoded as numbers. `src/run.rs` and `src/callback.rs` are the other side.
 
 import * as check from "./check.js";
 import type { Machine } from "./engine.js";

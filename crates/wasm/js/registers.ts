@@ -2,6 +2,7 @@
 
 import * as check from "./check.js";
 import type { Connection } from "./connection.js";
+import type { Machine } from "./engine.js";
 
 type Digit = 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7;
 
@@ -21,66 +22,47 @@ export type FloatRegister = `fp${Digit}`;
 
 /** @internal */
 export interface Accessor {
+  name: string;
   get(connection: Connection): number;
   set(connection: Connection, value: unknown): void;
 }
 
-function general(name: string, index: number): [string, Accessor] {
-  const set: Accessor["set"] = (connection, value) => {
-    const long = check.long(name, value);
-    connection.use((machine) => machine.set_register(index, long));
+/** `checked` throws for a value that the register cannot take. */
+function accessor(
+  name: string,
+  checked: (name: string, value: unknown) => number,
+  get: (machine: Machine) => number,
+  set: (machine: Machine, value: number) => void,
+): Accessor {
+  return {
+    name,
+    get: (connection) => connection.use(get),
+    set(connection, given) {
+      const value = checked(name, given);
+      connection.use((machine) => set(machine, value));
+    },
   };
-  return [name, { get: (connection) => connection.use((machine) => machine.register(index)), set }];
 }
 
-function control(name: string, index: number): [string, Accessor] {
-  const set: Accessor["set"] = (connection, value) => {
-    const long = check.long(name, value);
-    connection.use((machine) => machine.set_control(index, long));
-  };
-  return [name, { get: (connection) => connection.use((machine) => machine.control(index)), set }];
-}
+const upTo = (most: number) => (name: string, value: unknown) => check.integer(name, value, 0, most);
 
-function float(number: Digit): [string, Accessor] {
-  const name = `fp${number}`;
-  const set: Accessor["set"] = (connection, value) => {
-    const float = check.number(name, value);
-    connection.use((machine) => machine.set_float(number, float));
-  };
-  return [name, { get: (connection) => connection.use((machine) => machine.float(number)), set }];
-}
-
-const pc: Accessor = {
-  get: (connection) => connection.use((machine) => machine.pc()),
-  set(connection, value) {
-    const address = check.long("pc", value);
-    connection.use((machine) => machine.set_pc(address));
-  },
-};
-
-const sr: Accessor = {
-  get: (connection) => connection.use((machine) => machine.sr()),
-  set(connection, value) {
-    const word = check.integer("sr", value, 0, 0xffff);
-    connection.use((machine) => machine.set_sr(word));
-  },
-};
-
-const ccr: Accessor = {
-  get: (connection) => sr.get(connection) & 0x1f,
-  set(connection, value) {
-    const byte = check.integer("ccr", value, 0, 0xff);
-    connection.use((machine) => machine.set_ccr(byte));
-  },
-};
+// biome-ignore format: a line for each kind of register.
+const general = (name: string, index: number) =>
+  accessor(name, check.long, (machine) => machine.register(index), (machine, to) => machine.set_register(index, to));
 
 /** @internal */
-export const REGISTERS: [string, Accessor][] = [
+// biome-ignore format: a line for each kind of register.
+export const REGISTERS: Accessor[] = [
   ...GENERAL.map(general),
   general("sp", 15),
-  ...Object.entries({ pc, sr, ccr }),
-  ...CONTROLS.map(control),
+  accessor("pc", check.long, (machine) => machine.pc(), (machine, to) => machine.set_pc(to)),
+  accessor("sr", upTo(0xffff), (machine) => machine.sr(), (machine, to) => machine.set_sr(to)),
+  accessor("ccr", upTo(0xff), (machine) => machine.sr() & 0x1f, (machine, to) => machine.set_ccr(to)),
+  ...CONTROLS.map((name, index) =>
+    accessor(name, check.long, (machine) => machine.control(index), (machine, to) => machine.set_control(index, to))),
 ];
 
 /** @internal */
-export const FLOAT_REGISTERS: [string, Accessor][] = DIGITS.map(float);
+// biome-ignore format: a line for each kind of register.
+export const FLOAT_REGISTERS: Accessor[] = DIGITS.map((index) =>
+  accessor(`fp${index}`, check.number, (machine) => machine.float(index), (machine, to) => machine.set_float(index, to)));

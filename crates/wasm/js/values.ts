@@ -43,7 +43,7 @@ export interface Exception {
   access: Access | undefined;
 }
 
-/** An access that has met a watchpoint. */
+/** An access that has hit a watchpoint. */
 export interface Hit extends Access {
   /** The address of the instruction that made it. */
   pc: number;

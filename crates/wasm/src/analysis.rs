@@ -5,8 +5,9 @@ use wasm_bindgen::prelude::*;
 
 use crate::callback::{kind_number, padded};
 use crate::machine::Machine;
-use crate::refusal::{Result, numbered};
+use crate::refusal::{Result, by_index};
 
+/// The contents of a `Snapshot` of the package.
 #[wasm_bindgen]
 pub struct Image(Snapshot);
 
@@ -14,9 +15,9 @@ pub struct Image(Snapshot);
 impl Machine {
     pub fn watch(&self, address: u32, length: u32, kind: usize, id: u32) -> Result<u32> {
         let handler = self.callback(id);
-        let watch = numbered(&[Watch::Reads, Watch::Writes, Watch::Accesses], kind)?;
+        let watch = by_index(&[Watch::Reads, Watch::Writes, Watch::Accesses], kind)?;
         let handler = move |cpu: &mut Cpu, &Hit { pc, access, .. }: &Hit| {
-            handler.act(
+            handler.call_with_cpu(
                 cpu,
                 padded([pc, access.address, kind_number(access.kind), access.bytes.into(), access.value]),
             )
@@ -26,7 +27,7 @@ impl Machine {
 
     pub fn hook_code(&self, address: u32, length: u32, by_block: bool, id: u32) -> Result<u32> {
         let function = self.callback(id);
-        let function = move |cpu: &mut Cpu| function.act(cpu, padded([]));
+        let function = move |cpu: &mut Cpu| function.call_with_cpu(cpu, padded([]));
         let add = if by_block { Cpu::on_block } else { Cpu::on_instruction };
         Ok(self.with_cpu(|cpu| add(cpu, address, length, function))??.0)
     }

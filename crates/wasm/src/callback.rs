@@ -1,7 +1,7 @@
 //! Calls to JavaScript's functions.
 //!
-//! The module knows a function only by a number. So one that refers to its own CPU does not keep that from the garbage
-//! collector.
+//! The module knows a function only by a number, so the garbage collector can free a CPU that its own callbacks refer
+//! to.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -37,7 +37,7 @@ pub fn kind_number(kind: AccessKind) -> u32 {
     }
 }
 
-/// The width is zero if there is no access.
+/// An exception as `exceptionOf` in `protocol.ts` reads it. The width is zero if there is no access.
 pub fn fields_of(&Exception { vector, pc, opcode, access, .. }: &Exception) -> Fields {
     let [address, kind, width, value] = access
         .map_or([0; 4], |Access { address, kind, bytes, value, .. }| {
@@ -50,17 +50,48 @@ pub fn fields_of(&Exception { vector, pc, opcode, access, .. }: &Exception) -> F
 pub struct Shared {
     pub loans: Loans,
     pub remote: Remote,
-    /// Whether a stop may be pending that was requested only to let an exception out.
-    pub has_stray_stop: AtomicBool,
+    /// Whether a stop has been requested only to end the run in which a callback has thrown.
+    is_stopping_for_throw: AtomicBool,
 }
 
 impl Shared {
     pub fn new(remote: Remote) -> Self {
-        Self { loans: Loans::default(), remote, has_stray_stop: AtomicBool::new(false) }
+        Self { loans: Loans::default(), remote, is_stopping_for_throw: AtomicBool::new(false) }
+    }
+
+    /// Requests a stop for the host, which stays pending even if a callback throws.
+    pub fn request_stop(&self) {
+        self.is_stopping_for_throw.store(false, Relaxed);
+        self.remote.stop();
+    }
+
+    fn stop_for_throw(&self) {
+        if !self.remote.withdraw_stop() {
+            self.is_stopping_for_throw.store(true, Relaxed);
+        }
+        self.remote.stop();
+    }
+
+    /// Undoes [`stop_for_throw`](Self::stop_for_throw), and tells whether there was such a stop.
+    fn withdraw_stop_for_throw(&self) -> bool {
+        self.is_stopping_for_throw.swap(false, Relaxed) && self.remote.withdraw_stop()
+    }
+
+    /// Runs `work`, which may call back. The engine would apply a stop to all nested runs, but an exception ends only
+    /// the one in which it was thrown.
+    pub fn confining_throws<R>(&self, work: impl FnOnce() -> R) -> R {
+        let has_outer_thrown = self.withdraw_stop_for_throw();
+        let result = work();
+        self.withdraw_stop_for_throw();
+        if has_outer_thrown {
+            self.stop_for_throw();
+        }
+        result
     }
 }
 
-/// A function, which JavaScript keeps until this is dropped. If it throws, JavaScript keeps the exception, and the run ends.
+/// A function that JavaScript keeps until this is dropped. If it throws, JavaScript keeps the exception, and the run
+/// ends.
 pub struct Callback {
     id: u32,
     shared: Arc<Shared>,
@@ -76,7 +107,7 @@ impl Callback {
     }
 
     /// Calls a function that has the whole CPU.
-    pub fn act(&self, cpu: &mut Cpu, fields: Fields) -> Action {
+    pub fn call_with_cpu(&self, cpu: &mut Cpu, fields: Fields) -> Action {
         match self.shared.loans.lend_cpu(cpu, || self.invoke(fields)) {
             0.0 => Action::Resume,
             2.0 => Action::Decline,
@@ -85,18 +116,17 @@ impl Callback {
     }
 
     /// Calls a function in the middle of an instruction, which has to end even if that throws. `None` if it did.
-    pub fn ask(&self, fields: Fields) -> Option<f64> {
+    pub fn call_in_instruction(&self, fields: Fields) -> Option<f64> {
         let answer = self.invoke(fields);
         if answer == THREW {
-            self.shared.remote.stop();
-            self.shared.has_stray_stop.store(true, Relaxed);
+            self.shared.stop_for_throw();
         }
         (answer != THREW).then_some(answer)
     }
 
     /// Calls a function of a device.
-    pub fn access(&self, bus: &mut Bus, fields: Fields) -> Result<u32, BusError> {
-        let answer = self.shared.loans.lend_bus(bus, || self.ask(fields)).unwrap_or(0.0);
+    pub fn call_with_bus(&self, bus: &mut Bus, fields: Fields) -> Result<u32, BusError> {
+        let answer = self.shared.loans.lend_bus(bus, || self.call_in_instruction(fields)).unwrap_or(0.0);
         if answer < 0.0 { Err(BusError) } else { Ok(answer as u32) }
     }
 }

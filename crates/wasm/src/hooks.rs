@@ -12,14 +12,16 @@ impl Machine {
     pub fn on_exception(&self, vector: u8, id: u32) -> Result {
         let handler = self.callback(id);
         self.with_cpu(|cpu| {
-            cpu.on_exception(Vector(vector), move |cpu, taken| handler.act(cpu, fields_of(taken)))
+            cpu.on_exception(Vector(vector), move |cpu, taken| handler.call_with_cpu(cpu, fields_of(taken)))
         })
     }
 
     pub fn install_handler(&self, vector: u8, entry: u32, id: u32) -> Result {
         let handler = self.callback(id);
         Ok(self.with_cpu(|cpu| {
-            cpu.install_handler(Vector(vector), entry, move |cpu, taken| handler.act(cpu, fields_of(taken)))
+            cpu.install_handler(Vector(vector), entry, move |cpu, taken| {
+                handler.call_with_cpu(cpu, fields_of(taken))
+            })
         })??)
     }
 
@@ -37,7 +39,7 @@ impl Machine {
 
     pub fn define_function(&self, address: u32, id: u32) -> Result {
         let function = self.callback(id);
-        self.with_cpu(|cpu| cpu.define_function(address, move |cpu| function.act(cpu, padded([]))))
+        self.with_cpu(|cpu| cpu.define_function(address, move |cpu| function.call_with_cpu(cpu, padded([]))))
     }
 
     pub fn remove_function(&self, address: u32) -> Result {
@@ -56,7 +58,7 @@ impl Machine {
         let acknowledge = self.callback(id);
         self.with_cpu(|cpu| {
             cpu.on_acknowledge(move |level| {
-                let answer = acknowledge.ask(padded([level.into()]));
+                let answer = acknowledge.call_in_instruction(padded([level.into()]));
                 answer.map_or(Vector::autovector(level), |vector| Vector(vector as u8))
             });
         })
@@ -64,6 +66,6 @@ impl Machine {
 
     pub fn on_reset_instruction(&self, id: u32) -> Result {
         let reset = self.callback(id);
-        self.with_cpu(|cpu| cpu.on_reset_instruction(move || _ = reset.ask(padded([]))))
+        self.with_cpu(|cpu| cpu.on_reset_instruction(move || _ = reset.call_in_instruction(padded([]))))
     }
 }

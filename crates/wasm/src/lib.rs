@@ -1,6 +1,6 @@
-//! The engine as a WebAssembly module, which speaks in numbers. The package's API is the TypeScript in `js`.
+//! The engine as a WebAssembly module, whose interface is numbers. The package's API is the TypeScript in `js`.
 //!
-//! A panic here cannot be caught, so every failure is a [`Refusal`].
+//! A panic here cannot be caught, so every failure is a [`refusal::Refusal`].
 
 mod analysis;
 mod callback;

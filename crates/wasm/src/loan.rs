@@ -20,7 +20,7 @@ pub struct Loans {
 }
 
 /// Runs `work` with `pointer` in `place`, and then puts back what was there.
-fn holding<T, R>(place: &AtomicPtr<T>, pointer: *mut T, work: impl FnOnce(*mut T) -> R) -> R {
+fn with_swapped<T, R>(place: &AtomicPtr<T>, pointer: *mut T, work: impl FnOnce(*mut T) -> R) -> R {
     let before = place.swap(pointer, Relaxed);
     let result = work(before);
     place.store(before, Relaxed);
@@ -29,22 +29,22 @@ fn holding<T, R>(place: &AtomicPtr<T>, pointer: *mut T, work: impl FnOnce(*mut T
 
 impl Loans {
     pub fn lend_cpu<R>(&self, cpu: &mut Cpu, callback: impl FnOnce() -> R) -> R {
-        holding(&self.cpu, cpu, |_| callback())
+        with_swapped(&self.cpu, cpu, |_| callback())
     }
 
     pub fn lend_bus<R>(&self, bus: &mut Bus, callback: impl FnOnce() -> R) -> R {
-        holding(&self.bus, std::ptr::from_mut(bus).cast(), |_| callback())
+        with_swapped(&self.bus, std::ptr::from_mut(bus).cast(), |_| callback())
     }
 
     pub fn with_cpu<R>(&self, work: impl FnOnce(&mut Cpu) -> R) -> Option<R> {
         // SAFETY: the lender is further up the one stack, and holds the exclusive reference that this came from. The
         // pointer is taken away meanwhile, so there is no second borrower.
-        holding(&self.cpu, null_mut(), |cpu| unsafe { cpu.as_mut() }.map(work))
+        with_swapped(&self.cpu, null_mut(), |cpu| unsafe { cpu.as_mut() }.map(work))
     }
 
     pub fn with_bus<R>(&self, work: impl FnOnce(&mut Bus) -> R) -> Option<R> {
         // SAFETY: as for the CPU. `work` must suit a bus of any lifetime, and so can keep nothing of it.
-        holding(&self.bus, null_mut(), |bus| unsafe { bus.cast::<Bus>().as_mut() }.map(work))
+        with_swapped(&self.bus, null_mut(), |bus| unsafe { bus.cast::<Bus>().as_mut() }.map(work))
     }
 
     pub fn has_bus(&self) -> bool {

@@ -7,7 +7,7 @@ use longword::{Bus, Config, Cpu, Model};
 use wasm_bindgen::prelude::*;
 
 use crate::callback::{Callback, Fields, Shared};
-use crate::refusal::{Result, numbered};
+use crate::refusal::{Result, by_index};
 
 const BUSY: &str = "the CPU is in the middle of an instruction: stop the run, and do this between runs";
 
@@ -18,15 +18,9 @@ pub struct Machine {
     pub(crate) shared: Arc<Shared>,
     /// The details of the last stop.
     pub(crate) stop: Cell<Fields>,
-    /// Whether the last budget was one of cycles.
-    pub(crate) counts_cycles: Cell<bool>,
 }
 
 impl Machine {
-    pub(crate) fn is_running(&self) -> bool {
-        self.cpu.try_borrow().is_err()
-    }
-
     /// Works on the CPU between runs, or in a callback that has all of it.
     pub(crate) fn with_cpu<R>(&self, work: impl FnOnce(&mut Cpu) -> R) -> Result<R> {
         match self.cpu.try_borrow_mut() {
@@ -70,7 +64,7 @@ impl Machine {
         let config = misaligned_data.into_iter().fold(config, Config::misaligned_data);
         let cpu = Cpu::new(cache_bytes.into_iter().fold(config, Config::cache_bytes))?;
         let shared = Arc::new(Shared::new(cpu.remote()));
-        Ok(Self { cpu: cpu.into(), shared, stop: Cell::default(), counts_cycles: Cell::default() })
+        Ok(Self { cpu: cpu.into(), shared, stop: Cell::default() })
     }
 
     pub fn model(&self) -> Result<String> {
@@ -80,6 +74,6 @@ impl Machine {
     pub fn counter(&self, index: usize) -> Result<f64> {
         let stats = self.with_cpu(|cpu| cpu.stats().clone())?;
         let counters = [stats.blocks, stats.host_calls, stats.invalidations, stats.cache_drops];
-        numbered(&counters, index).map(|count| count as f64)
+        by_index(&counters, index).map(|count| count as f64)
     }
 }

@@ -3,7 +3,7 @@
 use longword::Device;
 use wasm_bindgen::prelude::*;
 
-use crate::device::ScriptedDevice;
+use crate::device::JsDevice;
 use crate::machine::{Machine, with_cpu_or_bus};
 use crate::refusal::Result;
 
@@ -20,7 +20,7 @@ extern "C" {
 
 const UNUSABLE: &str = "the array's buffer has been detached or resized";
 
-/// An argument of type `&[u8]` would do the same, but abort if there were no room.
+/// Copies an array into the module. An argument of type `&[u8]` would do so too, but abort if there were no room.
 pub fn copy_of(bytes: &Bytes, length: usize) -> Result<Vec<u8>> {
     let mut copy = Vec::new();
     copy.try_reserve_exact(length).map_err(|_| "WebAssembly has no memory for so many bytes")?;
@@ -41,12 +41,12 @@ impl Machine {
     }
 
     pub fn map_device(&self, address: u32, length: u32, id: u32) -> Result {
-        let device = ScriptedDevice(self.callback(id));
+        let device = JsDevice(self.callback(id));
         Ok(self.with_cpu(|cpu| cpu.map_device(address, length, device))??)
     }
 
     pub fn on_rom_write(&self, id: u32) -> Result {
-        let mut mapper = ScriptedDevice(self.callback(id));
+        let mut mapper = JsDevice(self.callback(id));
         self.with_cpu(|cpu| {
             cpu.on_rom_write(move |bus, address, width, value| mapper.write_on(bus, address, width, value));
         })
@@ -80,7 +80,7 @@ impl Machine {
         with_cpu_or_bus!(self, |either| either.translate(address, function_code))
     }
 
-    /// A piece at a time, since the module's memory never shrinks again after a large buffer.
+    /// Copies a piece at a time, since the module's memory never shrinks again after a large buffer.
     pub fn read(&self, address: u32, target: &Bytes, length: usize) -> Result {
         const PIECE: usize = 4096;
         let mut buffer = [0; PIECE];

@@ -23,6 +23,6 @@ impl From<Refusal> for JsValue {
 }
 
 /// The item that JavaScript knows by its index.
-pub fn numbered<T: Copy>(items: &[T], index: usize) -> Result<T> {
+pub fn by_index<T: Copy>(items: &[T], index: usize) -> Result<T> {
     Ok(*items.get(index).ok_or("the module and its JavaScript are of different versions")?)
 }

@@ -6,27 +6,27 @@ use wasm_bindgen::prelude::*;
 
 use crate::machine::{Machine, with_cpu_or_bus};
 use crate::memory::{Bytes, copy_of};
-use crate::refusal::{Result, numbered};
+use crate::refusal::{Result, by_index};
 
 #[wasm_bindgen]
 impl Machine {
     pub fn register(&self, index: usize) -> Result<u32> {
-        let register = numbered(&Register::ALL, index)?;
+        let register = by_index(&Register::ALL, index)?;
         with_cpu_or_bus!(self, |either| either.register(register))
     }
 
     pub fn set_register(&self, index: usize, value: u32) -> Result {
-        let register = numbered(&Register::ALL, index)?;
+        let register = by_index(&Register::ALL, index)?;
         self.with_cpu(|cpu| cpu.set_register(register, value))
     }
 
     pub fn control(&self, index: usize) -> Result<u32> {
-        let register = numbered(Control::ALL, index)?;
+        let register = by_index(Control::ALL, index)?;
         with_cpu_or_bus!(self, |either| either.control(register))
     }
 
     pub fn set_control(&self, index: usize, value: u32) -> Result {
-        let register = numbered(Control::ALL, index)?;
+        let register = by_index(Control::ALL, index)?;
         self.with_cpu(|cpu| cpu.set_control(register, value))
     }
 
@@ -65,7 +65,7 @@ impl Machine {
     }
 
     pub fn float_long(&self, number: u8, index: usize) -> Result<u32> {
-        numbered(&self.with_cpu(|cpu| cpu.float_register(number))?, index)
+        by_index(&self.with_cpu(|cpu| cpu.float_register(number))?, index)
     }
 
     pub fn set_float_longs(&self, number: u8, head: u32, high: u32, low: u32) -> Result {

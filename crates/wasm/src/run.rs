@@ -1,13 +1,11 @@
 //! Runs, their budgets and their stops, and interrupts.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use longword::{Cpu, Stop, Vector};
 use wasm_bindgen::prelude::*;
 
 use crate::callback::{fields_of, padded};
 use crate::machine::{Machine, with_cpu_or_bus};
-use crate::refusal::{Result, numbered};
+use crate::refusal::{Result, by_index};
 
 impl Machine {
     /// Gives the number that `protocol.ts` has for a stop, and keeps its details.
@@ -28,64 +26,68 @@ impl Machine {
         Ok(reason)
     }
 
-    fn run_by(&self, run: impl FnOnce(&mut Cpu) -> Stop) -> Result<u8> {
-        if !self.is_running() && self.shared.has_stray_stop.swap(false, Relaxed) {
-            // An empty run takes the request, if the last run has ended before it could.
-            self.with_cpu(|cpu| if self.counts_cycles.get() { cpu.run_cycles(0) } else { cpu.run_for(0) })?;
-        }
-        self.report(self.with_cpu(run)?)
+    /// Works on the CPU in a way that may call back.
+    fn execute<R>(&self, work: impl FnOnce(&mut Cpu) -> R) -> Result<R> {
+        self.with_cpu(|cpu| self.shared.confining_throws(|| work(cpu)))
     }
 
-    fn act_by(&self, act: impl FnOnce(&mut Cpu) -> std::result::Result<(), Stop>) -> Result<Option<u8>> {
-        self.with_cpu(act)?.err().map(|stop| self.report(stop)).transpose()
+    fn run_with(&self, run: impl FnOnce(&mut Cpu) -> Stop) -> Result<u8> {
+        self.report(self.execute(run)?)
+    }
+
+    /// Runs a fragment of an instruction or of exception processing, which gives a stop only if it fails.
+    fn run_fragment(
+        &self,
+        run: impl FnOnce(&mut Cpu) -> std::result::Result<(), Stop>,
+    ) -> Result<Option<u8>> {
+        self.execute(run)?.err().map(|stop| self.report(stop)).transpose()
     }
 }
 
 #[wasm_bindgen]
 impl Machine {
     pub fn run(&self) -> Result<u8> {
-        self.run_by(Cpu::run)
+        self.run_with(Cpu::run)
     }
 
-    pub fn run_within(&self, budget: f64, counts_cycles: bool) -> Result<u8> {
-        if !self.is_running() {
-            self.counts_cycles.set(counts_cycles);
-        }
-        self.run_by(
-            |cpu| if counts_cycles { cpu.run_cycles(budget as u64) } else { cpu.run_for(budget as u64) },
-        )
+    pub fn run_for(&self, instructions: f64) -> Result<u8> {
+        self.run_with(|cpu| cpu.run_for(instructions as u64))
+    }
+
+    pub fn run_cycles(&self, cycles: f64) -> Result<u8> {
+        self.run_with(|cpu| cpu.run_cycles(cycles as u64))
     }
 
     pub fn step(&self) -> Result<u8> {
-        self.run_by(Cpu::step)
+        self.run_with(Cpu::step)
     }
 
     pub fn call(&self, address: u32) -> Result<u8> {
-        self.run_by(|cpu| cpu.call(address).err().unwrap_or(Stop::Returned))
+        self.run_with(|cpu| cpu.call(address).err().unwrap_or(Stop::Returned))
     }
 
     pub fn call_for(&self, address: u32, instructions: f64) -> Result<u8> {
-        self.run_by(|cpu| cpu.call_for(address, instructions as u64).err().unwrap_or(Stop::Returned))
+        self.run_with(|cpu| cpu.call_for(address, instructions as u64).err().unwrap_or(Stop::Returned))
     }
 
     pub fn stop_detail(&self, index: usize) -> Result<u32> {
-        numbered(&self.stop.get(), index)
+        by_index(&self.stop.get(), index)
     }
 
     pub fn reset(&self) -> Result {
-        Ok(self.with_cpu(Cpu::reset)??)
+        Ok(self.execute(Cpu::reset)??)
     }
 
     pub fn enter_exception(&self, vector: u8) -> Result<Option<u8>> {
-        self.act_by(|cpu| cpu.enter_exception(Vector(vector)))
+        self.run_fragment(|cpu| cpu.enter_exception(Vector(vector)))
     }
 
     pub fn enter_interrupt(&self, level: u8, vector: u8) -> Result<Option<u8>> {
-        self.act_by(|cpu| cpu.enter_interrupt(level, Vector(vector)))
+        self.run_fragment(|cpu| cpu.enter_interrupt(level, Vector(vector)))
     }
 
     pub fn leave_subroutine(&self) -> Result<Option<u8>> {
-        self.act_by(Cpu::leave_subroutine)
+        self.run_fragment(Cpu::leave_subroutine)
     }
 
     pub fn budget_left(&self) -> Result<f64> {
@@ -101,8 +103,7 @@ impl Machine {
     }
 
     pub fn request_stop(&self) {
-        self.shared.has_stray_stop.store(false, Relaxed);
-        self.shared.remote.stop();
+        self.shared.request_stop();
     }
 
     pub fn raise_interrupt(&self, level: u8) {

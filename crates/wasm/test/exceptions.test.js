@@ -82,6 +82,35 @@ test("a handler may catch that of another", () => {
   assert.equal(cpu.run().vector, Vector.trap(0));
 });
 
+test("a handler may catch that of a device, and its own run goes on", () => {
+  const cpu = cpuWith([0xa000, ADDQ_D0, END, 0x4a78, 0x8000, RTS]);
+  cpu.mapDevice(PORT, 2, { read: fail });
+  cpu.onException(Vector.aLine, (cpu) => {
+    const { pc } = cpu;
+    assert.throws(() => cpu.call(CODE + 6), isOurs);
+    assert.equal(cpu.run().reason, "returned");
+    cpu.pc = pc;
+  });
+  assert.deepEqual([cpu.run().vector, cpu.d0], [Vector.trap(0), 1]);
+});
+
+test("from a device, it ends its own run but not one that a watchpoint then starts", () => {
+  const cpu = cpuWith([0x31f8, DATA, 0x8000, ADDQ_D0, END, RTS]);
+  const reasons = [];
+  cpu.mapDevice(PORT, 2, { write: fail });
+  cpu.watch(DATA, 2, "reads", (cpu) => void reasons.push(cpu.call(CODE + 10).reason));
+  assert.throws(() => cpu.run(), isOurs);
+  assert.deepEqual([reasons, cpu.pc], [["returned"], CODE + 6]);
+});
+
+test("a stop that the host has requested outlasts it", () => {
+  const cpu = new Cpu("68000");
+  cpu.mapDevice(0, 8, { read: fail });
+  cpu.requestStop();
+  assert.throws(() => cpu.reset(), isOurs);
+  assert.equal(cpu.runFor(0).reason, "requested");
+});
+
 test("from a device during a reset, it leaves no request behind, but keeps the host's", () => {
   const cpu = new Cpu("68000");
   let read = fail;
