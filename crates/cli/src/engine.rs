@@ -2,19 +2,19 @@
 
 use std::io::{self, Write};
 
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use longword::{Config, Cpu, Optimisation};
+use longword::{Config, Cpu, Model, Optimisation};
 
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineOptions {
     /// How to execute 68k code [default: native, where the host has a back end]
     #[arg(long)]
-    pub engine: Option<Engine>,
-    /// The processor to be
-    #[arg(long, value_name = "MODEL", default_value = "68040", ignore_case = true)]
-    pub cpu: Model,
+    engine: Option<Engine>,
+    /// The processor to emulate
+    #[arg(long, value_name = "MODEL", default_value = "68040", value_parser = model(), ignore_case = true)]
+    cpu: Model,
     /// Print the engine's counters on standard error when the program ends
     #[arg(long)]
     pub stats: bool,
@@ -29,24 +29,17 @@ pub struct EngineOptions {
     code_cache: Option<u32>,
 }
 
+fn model() -> impl TypedValueParser<Value = Model> {
+    PossibleValuesParser::new(Model::ALL.iter().map(|known| known.name())).try_map(|name| name.parse())
+}
+
 fn optimisation() -> impl TypedValueParser<Value = Optimisation> {
     PossibleValuesParser::new(Optimisation::ALL.iter().map(|known| known.name())).try_map(|name| name.parse())
 }
 
 impl EngineOptions {
     pub fn config(&self) -> Config {
-        let model = match self.cpu {
-            Model::M68000 => longword::Model::M68000,
-            Model::M68010 => longword::Model::M68010,
-            Model::M68020 => longword::Model::M68020,
-            Model::M68030 => longword::Model::M68030,
-            Model::M68040 => longword::Model::M68040,
-            Model::M68LC040 => longword::Model::M68LC040,
-            Model::M68EC020 => longword::Model::M68EC020,
-            Model::M68EC030 => longword::Model::M68EC030,
-            Model::M68EC040 => longword::Model::M68EC040,
-        };
-        let mut config = Config::new(model).flat_memory(true).engine(match self.engine {
+        let mut config = Config::new(self.cpu).flat_memory(true).engine(match self.engine {
             Some(Engine::Interpreter) => longword::Engine::Interpreter,
             Some(Engine::Native) | None => longword::Engine::Native,
         });
@@ -64,18 +57,21 @@ impl EngineOptions {
         self.config().flat_memory(false).native_threshold(self.native_threshold.unwrap_or(200))
     }
 
-    /// The settings for code that our own compilers have made, whose flags never depend on a patch.
+    /// The settings for our own compilers' code. No patch of it brings a dead flag to life, so liveness may ignore
+    /// writes.
     pub fn config_for_toolchain(&self) -> Config {
         self.config().notice_code_writes(false)
     }
 
     /// The options that give another run of this command the same settings.
     #[allow(dead_code, reason = "only hosts that run Linux programs start the command again")]
-    pub fn words(&self) -> impl Iterator<Item = String> {
-        let name = |value: Option<PossibleValue>| value.map(|value| value.get_name().to_owned());
+    pub fn to_arguments(&self) -> impl Iterator<Item = String> {
         let settings = [
-            ("engine", self.engine.and_then(|engine| name(engine.to_possible_value()))),
-            ("cpu", name(self.cpu.to_possible_value())),
+            (
+                "engine",
+                self.engine.and_then(|engine| Some(engine.to_possible_value()?.get_name().to_owned())),
+            ),
+            ("cpu", Some(self.cpu.to_string())),
             ("native-threshold", self.native_threshold.map(|runs| runs.to_string())),
             ("code-cache", self.code_cache.map(|kib| kib.to_string())),
         ];
@@ -93,29 +89,7 @@ impl EngineOptions {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Engine {
+enum Engine {
     Native,
     Interpreter,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Model {
-    #[value(name = "68000")]
-    M68000,
-    #[value(name = "68010")]
-    M68010,
-    #[value(name = "68020")]
-    M68020,
-    #[value(name = "68030")]
-    M68030,
-    #[value(name = "68040")]
-    M68040,
-    #[value(name = "68lc040")]
-    M68LC040,
-    #[value(name = "68ec020")]
-    M68EC020,
-    #[value(name = "68ec030")]
-    M68EC030,
-    #[value(name = "68ec040")]
-    M68EC040,
 }

@@ -58,7 +58,7 @@ pub fn dialects() -> impl TypedValueParser<Value = Dialect> {
 pub fn main(arguments: &Arguments) -> Result {
     match &arguments.action {
         Action::Dump { source, output, dialect } => {
-            output::keep_source(source, output)?;
+            output::check_not_source(source, output)?;
             let input = Input::open(source)?;
             if input.kind == Kind::Fasload {
                 return Err(input.refuse("dump", "Common Lisp text"));

@@ -12,7 +12,7 @@ pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result
     write(&mut out).and_then(|()| out.flush()).map_err(|error| Failure::writing("standard output", error))
 }
 
-/// Lends standard output to a running program: by lines on a terminal, and otherwise through a buffer.
+/// Gives standard output to a running program: line-buffered on a terminal, and otherwise fully buffered.
 pub fn for_guest<T>(run: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
     let stdout = io::stdout().lock();
     let mut out = BufWriter::with_capacity(if stdout.is_terminal() { 0 } else { 64 << 10 }, stdout);
@@ -30,14 +30,14 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result {
         // A device or a pipe must not be replaced.
         Ok(old) if !old.is_file() => fs::write(path, bytes),
         Ok(old) => fs::canonicalize(path)
-            .and_then(|target| undisturbed(|| replace(&target, bytes, Some(old.permissions())))),
-        Err(_) => undisturbed(|| replace(path, bytes, None)),
+            .and_then(|target| with_signals_blocked(|| replace(&target, bytes, Some(old.permissions())))),
+        Err(_) => with_signals_blocked(|| replace(path, bytes, None)),
     }
     .map_err(|error| Failure::writing(path, error))
 }
 
-/// Refuses an output that would take the place of its own source.
-pub fn keep_source(source: &Path, output: &Path) -> Result {
+/// Refuses an output that would overwrite its own source.
+pub fn check_not_source(source: &Path, output: &Path) -> Result {
     match (fs::canonicalize(source), fs::canonicalize(output)) {
         (Ok(a), Ok(b)) if a == b && a.is_file() => {
             Err(Failure::new(output, "the output would overwrite its source"))
@@ -46,9 +46,9 @@ pub fn keep_source(source: &Path, output: &Path) -> Result {
     }
 }
 
-/// Makes signals wait until `work` is done, so that Ctrl-C cannot leave a draft behind.
+/// Blocks signals during `work`, so that Ctrl-C cannot leave a temporary file behind.
 #[cfg(unix)]
-fn undisturbed(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+fn with_signals_blocked(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     use nix::sys::signal::{SigSet, SigmaskHow};
     let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
     let outcome = work();
@@ -57,19 +57,19 @@ fn undisturbed(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn undisturbed(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+fn with_signals_blocked(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     work()
 }
 
 fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    // Created in the usual way, the file gets the usual permissions.
-    let mut draft =
+    // `tempfile`'s own way to create it would give permissions only to the owner.
+    let mut temporary =
         tempfile::Builder::new().prefix(".longword").make_in(folder, |name| File::create_new(name))?;
-    draft.as_file_mut().write_all(bytes)?;
+    temporary.as_file_mut().write_all(bytes)?;
     if let Some(permissions) = permissions {
-        draft.as_file().set_permissions(permissions)?;
+        temporary.as_file().set_permissions(permissions)?;
     }
-    draft.persist(path)?;
+    temporary.persist(path)?;
     Ok(())
 }

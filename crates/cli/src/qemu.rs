@@ -3,16 +3,17 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use Meaning::{Flag, Only, Refused, Value};
+use Translation::{Flag, Only, Refused, Value};
 
 use crate::failure::{Failure, Result};
-use crate::run::linux::origin;
+use crate::run::linux::{origin, variable_name};
 
-/// What we make of one of qemu's options.
+/// What one of qemu's options becomes.
 #[derive(Clone, Copy)]
-enum Meaning {
+enum Translation {
     /// Our option of this name, with the same value.
     Value(&'static str),
+    /// Our flag of this name.
     Flag(&'static str),
     /// This value is what we do anyway, and any other is refused.
     Only(&'static str),
@@ -20,12 +21,12 @@ enum Meaning {
     Refused(&'static str),
 }
 
-const PLACEMENT: Meaning = Refused("the guest always has a whole 4 GiB of its own");
-const LOGGING: Meaning = Refused("use -strace, or longword run --hot-code FILE");
-const STEPPING: Meaning = Refused("use longword run --engine interpreter, or -g PORT");
+const PLACEMENT: Translation = Refused("the guest always has a whole 4 GiB of its own");
+const LOGGING: Translation = Refused("use -strace, or longword run --hot-code FILE");
+const STEPPING: Translation = Refused("use longword run --engine interpreter, or -g PORT");
 
 /// Each option of qemu's, and the variable that gives it a default.
-const OPTIONS: [(&str, &str, Meaning); 22] = [
+const OPTIONS: [(&str, &str, Translation); 22] = [
     ("L", "QEMU_LD_PREFIX", Value("-L")),
     ("E", "QEMU_SET_ENV", Value("-E")),
     ("U", "QEMU_UNSET_ENV", Value("-U")),
@@ -74,19 +75,22 @@ struct Settings(Vec<(&'static str, Option<OsString>)>);
 impl Settings {
     fn from_variables(variable: impl Fn(&'static str) -> Option<OsString>) -> Result<Self> {
         let mut settings = Self::default();
-        for (_, name, meaning) in OPTIONS {
-            // The variables come into a chroot with the rest of the environment, and the sysroot does not.
+        for (_, name, translation) in OPTIONS {
+            // A chroot inherits the variable but lacks its folder, so a missing sysroot is ignored.
             let applies = |value: &OsString| {
                 !value.is_empty() && (name != "QEMU_LD_PREFIX" || Path::new(value).is_dir())
             };
-            variable(name).filter(applies).map(|value| settings.apply(name, meaning, value)).transpose()?;
+            variable(name)
+                .filter(applies)
+                .map(|value| settings.apply(name, translation, value))
+                .transpose()?;
         }
         Ok(settings)
     }
 
     /// `name` is that of the option or the variable, as the user gave it.
-    fn apply(&mut self, name: &str, meaning: Meaning, value: OsString) -> Result {
-        match meaning {
+    fn apply(&mut self, name: &str, translation: Translation, value: OsString) -> Result {
+        match translation {
             Value("--cpu") if value == "help" => self.apply(name, Flag("--help"), value)?,
             Value(option) => self.add(option, value),
             Flag(option) => {
@@ -100,7 +104,8 @@ impl Settings {
         Ok(())
     }
 
-    fn before(self, rest: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    /// Our command line, with these options before `rest`.
+    fn into_command_line(self, rest: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
         if self.0.iter().any(|(option, _)| *option == "--version") {
             return vec!["longword".into(), "--version".into()];
         }
@@ -109,8 +114,6 @@ impl Settings {
     }
 
     fn add(&mut self, option: &'static str, value: OsString) {
-        let variable =
-            |text: &OsString| text.as_encoded_bytes().split(|&byte| byte == b'=').next().map(<[u8]>::to_vec);
         let is_about_variable = |option| matches!(option, "-E" | "-U");
         let values = match (option, value.to_str()) {
             ("-E" | "-U", Some(list)) => list.split(',').map(OsString::from).collect(),
@@ -120,7 +123,10 @@ impl Settings {
         };
         for value in values {
             self.0.retain(|(old, old_value)| match is_about_variable(option) {
-                true => !is_about_variable(old) || old_value.as_ref().and_then(variable) != variable(&value),
+                true => {
+                    !is_about_variable(old)
+                        || old_value.as_deref().map(variable_name) != Some(variable_name(&value))
+                }
                 false => *old != option,
             });
             self.0.push((option, Some(value)));
@@ -141,7 +147,7 @@ fn from_binfmt(
     };
     let mut settings = Settings::from_variables(variable)?;
     settings.add("-0", name.clone());
-    Ok(settings.before(["--".into(), path.clone()].into_iter().chain(arguments.iter().cloned())))
+    Ok(settings.into_command_line(["--".into(), path.clone()].into_iter().chain(arguments.iter().cloned())))
 }
 
 fn translate(
@@ -153,19 +159,19 @@ fn translate(
         && let Some(given) = word.to_str()
         && let Some(name) = given.strip_prefix("--").or(given.strip_prefix('-'))
     {
-        let known = OPTIONS.iter().find(|(known, ..)| *known == name).map(|(.., meaning)| *meaning);
-        let (meaning, value);
-        (meaning, value, words) = match (known, rest) {
-            (Some(meaning @ (Flag(_) | Refused(_))), _) => (meaning, OsString::new(), rest),
-            (Some(meaning), [value, rest @ ..]) => (meaning, value.clone(), rest),
+        let known = OPTIONS.iter().find(|(known, ..)| *known == name).map(|(.., translation)| *translation);
+        let (translation, value);
+        (translation, value, words) = match (known, rest) {
+            (Some(translation @ (Flag(_) | Refused(_))), _) => (translation, OsString::new(), rest),
+            (Some(translation), [value, rest @ ..]) => (translation, value.clone(), rest),
             (Some(_), []) => return Err(Failure::new(given, "needs a value")),
             _ if name == "help" => (Flag("--help"), OsString::new(), rest),
             // The rest is read as our own command line, which refuses what it does not know.
             _ => break,
         };
-        settings.apply(given, meaning, value)?;
+        settings.apply(given, translation, value)?;
     }
-    Ok(settings.before(words.iter().cloned()))
+    Ok(settings.into_command_line(words.iter().cloned()))
 }
 
 #[cfg(test)]
@@ -202,7 +208,7 @@ mod tests {
     #[test]
     fn what_cannot_work_is_refused_by_its_name() {
         for (option, name, _) in
-            OPTIONS.into_iter().filter(|(.., meaning)| matches!(meaning, Only(_) | Refused(_)))
+            OPTIONS.into_iter().filter(|(.., translation)| matches!(translation, Only(_) | Refused(_)))
         {
             let by_option = shown(translate(&words(&format!("-{option} 1 a")), cpu));
             let by_variable = shown(translate(&words("a"), |asked| (asked == name).then(|| "1".into())));

@@ -19,7 +19,7 @@ use crate::input::Input;
 /// Boot a kernel, such as Linux, on QEMU's virt machine
 ///
 /// The console is standard input and output. On a terminal, Ctrl-A and then x quits. The exit status is 0 when the
-/// guest powers off, and 3 when it panics or reboots.
+/// guest powers off, 3 when it panics, reboots or cannot go on, and 130 when you quit.
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  longword boot vmlinux --initrd initramfs --disk disk --append 'quiet run=sh'"
@@ -39,7 +39,7 @@ pub struct Arguments {
     /// A raw disk image; the first is /dev/vda
     #[arg(long, value_name = "FILE")]
     disk: Vec<PathBuf>,
-    /// The same, which the guest cannot write. These come after the others
+    /// A raw disk image that the guest cannot write; these come after those of --disk
     #[arg(long, value_name = "FILE")]
     read_only_disk: Vec<PathBuf>,
     /// Wait for gdb at this port of the loopback address; 0 picks a free one

@@ -1,4 +1,4 @@
-//! The terminal in raw mode, from which it is put back however the command ends.
+//! The terminal in raw mode. Its settings are restored however the command ends.
 
 use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -37,17 +37,17 @@ impl Saved {
 pub struct RawTerminal(Arc<Mutex<Saved>>);
 
 impl RawTerminal {
-    /// If standard input is a terminal, hands the signals to a thread that puts it back before each takes effect.
+    /// If standard input is a terminal, hands the signals to a thread that restores it before each takes effect.
     pub fn prepare() -> io::Result<Option<Self>> {
         if !io::stdin().is_terminal() {
             return Ok(None);
         }
         let (saved, signals) = (Arc::default(), SigSet::from_iter(SIGNALS));
         signals.thread_block()?;
-        let watched = Self(Arc::clone(&saved));
+        let terminal = Self(Arc::clone(&saved));
         thread::Builder::new().name("signals".into()).spawn(move || {
             while let Ok(signal) = signals.wait() {
-                watched.take(signal);
+                terminal.deliver(signal);
             }
         })?;
         Ok(Some(Self(saved)))
@@ -57,8 +57,8 @@ impl RawTerminal {
         self.saved().enter()
     }
 
-    /// Returns only if the signal is ignored, or has suspended us.
-    fn take(&self, signal: Signal) {
+    /// Restores the terminal and lets a signal take effect. Returns only if the signal is ignored, or has suspended us.
+    fn deliver(&self, signal: Signal) {
         let (mut saved, only) = (self.saved(), SigSet::from(signal));
         let was_raw = saved.leave();
         _ = raise(signal).and_then(|()| only.thread_unblock()).and_then(|()| only.thread_block());

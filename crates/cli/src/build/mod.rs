@@ -25,7 +25,7 @@ pub struct Arguments {
     /// The machine to compile for
     #[arg(long, default_value = "m68k", ignore_case = true)]
     target: Target,
-    /// Write this form of the program instead
+    /// Write assembly instead
     #[arg(long, value_name = "FORM")]
     emit: Option<Emit>,
     /// Do not follow USE: compile only these *1 sources, to a module that finds the others when it is run
@@ -67,7 +67,7 @@ fn compile(arguments: &Arguments, inputs: Vec<Input>) -> Result<Vec<u8>> {
 fn open_sources(arguments: &Arguments) -> Result<Vec<Input<'_>>> {
     let mut inputs = Vec::<Input>::new();
     for path in &arguments.sources {
-        output::keep_source(path, &arguments.output)?;
+        output::check_not_source(path, &arguments.output)?;
         let input = Input::open(path)?;
         if let Some(first) = inputs.first().filter(|first| first.kind != input.kind) {
             return Err(Failure::new(

@@ -13,16 +13,16 @@ use object::{
 type File<'a> = ElfFile32<'a, BigEndian>;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Between them these have every instruction.
+/// Between them, these models have every instruction.
 const MODELS: [Model; 3] = [Model::M68040, Model::M68030, Model::M68020];
-/// How many times longer than their file all its names may be, counting each use of one.
+/// The cap on the total length of a file's names, counting each use, as a multiple of the file's size.
 const MAX_NAME_RATIO: usize = 64;
 
 pub struct Image<'a> {
     pub kind: &'static str,
     pub entry: u32,
     pub interpreter: Option<Cow<'a, str>>,
-    /// Those that are loaded or, in a file without section headers, the segments.
+    /// The sections that are loaded or, in a file without section headers, the segments.
     pub sections: Vec<Section<'a>>,
     /// The index of each section by its address. It is empty for an object file, whose sections all lie at zero.
     by_address: BTreeMap<u32, usize>,
@@ -72,7 +72,7 @@ impl<'a> Image<'a> {
 
     fn parse(bytes: &'a [u8]) -> Result<Self> {
         let file = File::parse(bytes)?;
-        check_proportions(&file)?;
+        check_overlaps(&file)?;
         let kind = match file.kind() {
             ObjectKind::Relocatable => "object file",
             ObjectKind::Executable => "executable",
@@ -185,8 +185,8 @@ impl<'a> Section<'a> {
     }
 }
 
-/// Sections or names that share their bytes could take time and memory as the square of the file's size.
-fn check_proportions(file: &File) -> Result<()> {
+/// Refuses sections or names that overlap so much that time and memory would grow as the square of the file's size.
+fn check_overlaps(file: &File) -> Result<()> {
     let size = file.data().len();
     let tables = (file.elf_section_table().iter())
         .filter(|header| matches!(header.sh_type(BigEndian), elf::SHT_REL | elf::SHT_RELA | elf::SHT_CREL));

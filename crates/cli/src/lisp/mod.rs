@@ -48,7 +48,7 @@ enum Runtime {
 
 /// A run, as a runtime sees it.
 struct Session<'a> {
-    /// Of the program, for messages.
+    /// The program's name, for messages.
     name: &'a Path,
     console: &'a mut dyn Console,
     /// Whether the value of each top-level form is to be printed.
@@ -78,7 +78,7 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     }
 }
 
-/// Lets `run` have the console that suits `input`, or standard input if there is none. Gives the exit status.
+/// Calls `run` with the console that suits `input`, or standard input if there is none. Gives the exit status.
 fn with_session(input: Option<Input>, run: impl FnOnce(Session) -> Result) -> Result<ExitCode> {
     let name = input.as_ref().map_or(Path::new(STANDARD_INPUT), |input| input.path);
     if input.is_none() && io::stdin().is_terminal() {
@@ -90,7 +90,7 @@ fn with_session(input: Option<Input>, run: impl FnOnce(Session) -> Result) -> Re
     with_batch(name, source.as_ref().map(Source::text), run)
 }
 
-/// Lets `run` have a console whose program is `text`, or else standard input. Gives the exit status.
+/// Calls `run` with a console whose program is `text`, or else standard input. Gives the exit status.
 fn with_batch(name: &Path, text: Option<&str>, run: impl FnOnce(Session) -> Result) -> Result<ExitCode> {
     output::for_guest(|output| {
         let (stdin, errors) = (io::stdin().lock(), &mut io::stderr());

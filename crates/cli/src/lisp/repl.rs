@@ -13,7 +13,7 @@ use rustyline::{Config, DefaultEditor};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 
-/// An error may print a list of any size.
+/// How much of an error message is buffered, since it may print a list of any size.
 const MAX_HELD_BYTES: usize = 1 << 16;
 
 pub struct Repl {

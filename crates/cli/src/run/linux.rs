@@ -1,6 +1,6 @@
 //! Running a Linux program.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -29,7 +29,7 @@ pub struct LinuxOptions {
     /// Set a variable in the guest's environment
     #[arg(short = 'E', value_name = "VAR=VALUE", value_parser = assignment())]
     set: Vec<OsString>,
-    /// Keep a variable of ours from the guest
+    /// Remove a variable from the guest's environment
     #[arg(short = 'U', value_name = "VAR")]
     unset: Vec<OsString>,
     /// The name by which the guest is called [default: PROGRAM]
@@ -40,7 +40,7 @@ pub struct LinuxOptions {
     /// Counts and semaphores can then lose updates, and memory that is unmapped while in use ends the process
     #[arg(long)]
     parallel: bool,
-    /// Raise the limit on the stack to this many bytes, or K, M or G of them
+    /// Raise the limit on the stack to this size, in bytes or with a suffix K, M or G
     #[arg(long, value_name = "SIZE", value_parser = size)]
     stack_size: Option<u64>,
     /// The kernel release that uname gives [default: the host's]
@@ -61,8 +61,9 @@ pub struct LinuxOptions {
 }
 
 impl LinuxOptions {
-    /// An option that asks to see the program at work, and so must not be ignored.
-    pub fn watcher(&self) -> Option<&'static str> {
+    /// The first option given that debugs or profiles a Linux program. For any other program it is an error, not
+    /// ignored.
+    pub fn debugging_option(&self) -> Option<&'static str> {
         let options = [
             ("-g", self.gdb_port.is_some()),
             ("--strace", self.strace),
@@ -71,6 +72,11 @@ impl LinuxOptions {
         ];
         options.into_iter().find_map(|(option, is_given)| is_given.then_some(option))
     }
+}
+
+/// The `VAR` of `VAR=VALUE`, or of `VAR` alone.
+pub fn variable_name(text: &OsStr) -> &[u8] {
+    text.as_encoded_bytes().split(|&byte| byte == b'=').next().unwrap_or_default()
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
@@ -94,12 +100,9 @@ fn assignment() -> impl clap::builder::TypedValueParser<Value = OsString> {
 /// Returns only if the program cannot be started.
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub fn run(arguments: &Arguments) -> Failure {
-    fn variable_name(text: &OsString) -> Option<&[u8]> {
-        text.as_encoded_bytes().split(|&byte| byte == b'=').next()
-    }
     let (options, mut launch) = (&arguments.linux, longword_linux::Launch::new(arguments.program()));
     if let Some(Err(failure)) =
-        options.hot_code.as_ref().map(|file| crate::output::keep_source(arguments.program(), file))
+        options.hot_code.as_ref().map(|file| crate::output::check_not_source(arguments.program(), file))
     {
         return failure;
     }
@@ -132,7 +135,7 @@ pub fn run(arguments: &Arguments) -> Failure {
         .into_iter()
         .chain(flags)
         .map(String::from)
-        .chain(arguments.engine.words())
+        .chain(arguments.engine.to_arguments())
         .map(OsString::from)
         .chain(options.kernel_release.iter().flat_map(|release| ["--kernel-release".into(), release.clone()]))
         .collect();

@@ -6,7 +6,7 @@ use super::Arguments;
 use crate::failure::{Failure, Result};
 use crate::input::{Input, Kind};
 
-/// Refuses words and options that the program would never see.
+/// Refuses arguments and options that the program would never see.
 pub fn check_arguments(arguments: &Arguments, input: &Input) -> Result {
     if arguments.brainfuck.are_given() && !matches!(input.kind, Kind::Brainfuck | Kind::BrainfuckMacros) {
         return Err(input.refuse("use --cell-bits or --eof on", "Brainfuck"));

@@ -46,7 +46,7 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     }
     let input = Input::open(arguments.program())?;
     if let Some(option) =
-        arguments.linux.watcher().filter(|_| !matches!(input.kind, Kind::Elf | Kind::Script))
+        arguments.linux.debugging_option().filter(|_| !matches!(input.kind, Kind::Elf | Kind::Script))
     {
         return Err(input.refuse(&format!("use {option} on"), "a Linux program"));
     }

@@ -48,7 +48,8 @@ fn a_missing_loader_or_library_is_named_with_the_paths_tried() {
     let folder = folder_with("echo.c", &[]);
     let root = folder.path("").canonicalize().unwrap().display().to_string();
     let expected = format!(
-        "longword: program: no dynamic loader at {root}/lib/ld.so.1 or /lib/ld.so.1; name the guest's root folder with -L\n"
+        "longword: program: no dynamic loader at {root}/lib/ld.so.1 or /lib/ld.so.1; \
+         name the guest's root folder with -L\n"
     );
     assert_eq!(folder.fail(&["run", "-L", ".", "program"]), expected);
     let from_variable = folder.command(&["run", "program"]).env("QEMU_LD_PREFIX", &root).output().unwrap();
