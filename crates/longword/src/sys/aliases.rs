@@ -12,7 +12,7 @@ impl Pages {
         let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: the kernel chooses an unused range.
         let base = unsafe { libc::mmap(std::ptr::null_mut(), length, bits(Protection::Write), flags, -1, 0) };
-        Ok(Self { base: checked(base)?, length })
+        Ok(Self::of_mapping(checked(base)?, length))
     }
 
     /// Replaces a range with a writable view of the shareable pages at `source`.

@@ -15,17 +15,34 @@ impl Pages {
         Self::sparse(length, Protection::None)
     }
 
-    /// The hardened runtime executes only what is mapped with `MAP_JIT`. On Apple silicon such pages keep all
-    /// permissions, and each thread has its own switch between writing and executing them. See Apple's *Porting
+    /// The hardened runtime executes only what is mapped with `MAP_JIT`, and promises a process only one such mapping.
+    /// So the CPUs share one out, and a CPU asks for its own only if that has no room. See Apple's *Porting
     /// just-in-time compilers to Apple silicon*.
     #[cfg(target_os = "macos")]
     pub fn for_code(length: usize) -> io::Result<Self> {
-        use super::pages::{PRIVATE, checked};
+        use super::pool::{Pool, SLOTS};
+        /// The default size of a CPU's cache.
+        const SLOT_BYTES: usize = 64 << 20;
+        static POOL: std::sync::OnceLock<Option<Pool>> = std::sync::OnceLock::new();
         super::may_refuse()?;
+        let pool = POOL.get_or_init(|| Self::map_jit(SLOTS * SLOT_BYTES).ok().map(Pool::new));
+        pool.as_ref().and_then(|pool| pool.lend(length)).map_or_else(|| Self::map_jit(length), Ok)
+    }
+
+    /// On Apple silicon the pages keep all permissions, and each thread has its own switch between writing and
+    /// executing them. On x86-64 there is no such switch, so they start with none.
+    #[cfg(target_os = "macos")]
+    fn map_jit(length: usize) -> io::Result<Self> {
+        use super::pages::{PRIVATE, checked, protect};
         let all = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
         // SAFETY: the kernel chooses an unused range.
         let base = unsafe { libc::mmap(std::ptr::null_mut(), length, all, PRIVATE | libc::MAP_JIT, -1, 0) };
-        Ok(Self { base: checked(base)?, length })
+        let pages = Self::of_mapping(checked(base)?, length);
+        if cfg!(target_arch = "x86_64") {
+            // SAFETY: nothing uses the pages yet.
+            unsafe { protect(pages.base, length, Protection::None)? };
+        }
+        Ok(pages)
     }
 
     /// Lets this thread write a range of code pages, or execute it.

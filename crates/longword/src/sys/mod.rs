@@ -12,6 +12,8 @@ pub(crate) mod faults;
 #[cfg_attr(not(any(unix, windows)), path = "heap.rs")]
 mod pages;
 mod placed;
+#[cfg(any(target_os = "macos", all(target_os = "linux", test)))]
+mod pool;
 #[cfg_attr(all(flat, target_arch = "x86_64"), path = "processor/x86.rs")]
 #[cfg_attr(all(flat, target_arch = "aarch64"), path = "processor/aarch64.rs")]
 #[cfg_attr(not(flat), path = "processor/portable.rs")]
@@ -38,10 +40,13 @@ pub(crate) enum Protection {
     Execute,
 }
 
-/// A range of host pages, which read as zeros until they are written.
+/// A range of host pages. Unless they are for code, they read as zeros until they are written.
 pub(crate) struct Pages {
     base: *mut u8,
     length: usize,
+    /// The pool that has lent the pages, if they are not a mapping of their own.
+    #[cfg(any(target_os = "macos", all(target_os = "linux", test)))]
+    pool: Option<&'static pool::Pool>,
 }
 
 // SAFETY: `Pages` gives out only raw pointers, whose users answer for their accesses.
@@ -52,7 +57,17 @@ unsafe impl Sync for Pages {}
 impl Pages {
     pub fn new(length: usize, protection: Protection) -> io::Result<Self> {
         may_refuse()?;
-        Ok(Self { base: pages::map(length, protection)?, length })
+        Ok(Self::of_mapping(pages::map(length, protection)?, length))
+    }
+
+    /// Takes over a mapping that has just been made.
+    fn of_mapping(base: *mut u8, length: usize) -> Self {
+        Self {
+            base,
+            length,
+            #[cfg(any(target_os = "macos", all(target_os = "linux", test)))]
+            pool: None,
+        }
     }
 
     /// Pages of which few will be touched, so that a huge page behind them would be waste.
@@ -71,7 +86,7 @@ impl Pages {
 
     /// The start of a range, which must lie inside.
     fn inside(&self, offset: usize, length: usize) -> *mut u8 {
-        assert!(offset + length <= self.length, "a range leaves its pages");
+        assert!(offset <= self.length && length <= self.length - offset, "a range leaves its pages");
         self.at(offset)
     }
 
@@ -86,6 +101,11 @@ impl Pages {
 
 impl Drop for Pages {
     fn drop(&mut self) {
+        #[cfg(any(target_os = "macos", all(target_os = "linux", test)))]
+        if let Some(pool) = self.pool {
+            // SAFETY: this pool has lent the range, and its users keep it alive.
+            return unsafe { pool.take_back(self) };
+        }
         // SAFETY: the range is ours, and its users keep it alive.
         unsafe { pages::unmap(self.base, self.length) }
     }
