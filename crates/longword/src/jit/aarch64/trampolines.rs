@@ -10,6 +10,9 @@
 //! | X28 | the address of the state, in the JIT context. The state holds X |
 //! | X18, X29 | what the platform keeps there |
 //! | SP | a return address and a tag for each guest call |
+//!
+//! AAPCS64 lets the linker route a `B` or `BL` to another function through a veneer that changes X16 and X17. So a
+//! trampoline that takes an argument in one of them is only ever reached through its pointer.
 #![allow(unsafe_code)]
 
 use std::arch::naked_asm;
@@ -159,13 +162,13 @@ unsafe extern "C" fn enter_code(state: *mut u8, code: usize, activation: *mut u8
         "bl 3f\n bl {reload}\n br x2",
         "2: bl 3f",
         "mov w17, #{return_address} & 0xffff\n movk w17, #{return_address} >> 16, lsl #16",
-        "b {dispatch}",
+        "ldur x16, [x28, #{dispatch}]\n br x16",
         "3: adr x0, 2b",
         "mov w1, #{tag} & 0xffff\n movk w1, #{tag} >> 16, lsl #16",
         "stp x0, x1, [sp, #-16]!\n ret",
         tag = const return_tag(RETURN_ADDRESS),
         return_address = const RETURN_ADDRESS,
-        dispatch = sym dispatch,
+        dispatch = const in_context!(frame.trampolines.dispatch),
         reload = sym reload,
     )
 }
@@ -237,10 +240,11 @@ unsafe extern "C" fn side_exit() {
 #[unsafe(naked)]
 unsafe extern "C" fn on_fault() {
     naked_asm!(
-        "stur x17, [x28, #{value}]\n mov w17, #{faulted}\n b {side_exit}",
+        "stur x17, [x28, #{value}]\n mov w17, #{faulted}",
+        "ldur x16, [x28, #{side_exit}]\n br x16",
         value = const in_context!(frame.value),
         faulted = const FAULTED,
-        side_exit = sym side_exit,
+        side_exit = const in_context!(frame.trampolines.side_exit),
     )
 }
 
