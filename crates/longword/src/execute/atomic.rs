@@ -1,6 +1,6 @@
 //! Indivisible read-modify-write instructions.
 
-use longword_isa::{Instruction, Operand, Size};
+use longword_isa::{Instruction, Operand, Register, Size};
 
 use super::alu::{compare, logical, mask, merged};
 use super::machine::Location;
@@ -9,10 +9,15 @@ use crate::AccessKind;
 
 impl Machine<'_> {
     pub(super) fn test_and_set(&mut self, operand: &Operand) -> Outcome {
-        let location = self.locate(operand, Size::Byte)?;
-        if let Location::Memory(address) = location {
-            self.lock(address, Size::Byte)?;
+        match self.locate(operand, Size::Byte)? {
+            location @ Location::Memory(address) => {
+                self.locked(&[address], Size::Byte, |machine| machine.test_and_set_at(location))
+            }
+            location => self.test_and_set_at(location),
         }
+    }
+
+    fn test_and_set_at(&mut self, location: Location) -> Outcome {
         // In a space this is only a guess for the swap, which is what watchpoints are told of.
         let guess = match location {
             Location::Memory(address) if self.memory.space.is_some() => {
@@ -34,8 +39,22 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Runs a read-modify-write cycle on the operands at `addresses`.
+    fn locked<T>(
+        &mut self,
+        addresses: &[u32],
+        size: Size,
+        cycle: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<T> {
+        self.memory.set_locked(true);
+        let checked = addresses.iter().try_for_each(|&address| self.check_locked_read(address, size));
+        let outcome = checked.and_then(|()| cycle(self));
+        self.memory.set_locked(false);
+        outcome
+    }
+
     /// The MMU checks the read of a read-modify-write cycle as a write, whether or not one follows.
-    fn lock(&mut self, address: u32, size: Size) -> Outcome {
+    fn check_locked_read(&mut self, address: u32, size: Size) -> Outcome {
         if !self.memory.translates() || self.state.journal.is_replaying() {
             return Ok(());
         }
@@ -57,8 +76,7 @@ impl Machine<'_> {
     ) -> Outcome {
         let (expected, new) = (self.read(dc, size)?, self.read(du, size)?);
         let address = self.address(place, size.bytes())?;
-        self.lock(address, size)?;
-        let found = self.swap_if(address, size, expected, new)?;
+        let found = self.locked(&[address], size, |machine| machine.swap_if(address, size, expected, new))?;
         compare(size, expected, found, &mut self.state.ccr);
         self.write(dc, size, found)
     }
@@ -73,8 +91,17 @@ impl Machine<'_> {
         };
         let space = self.memory.space.clone();
         let _exclusive = space.as_ref().map(|space| space.lock_bus());
-        let (address1, address2) = (self.state[rn1], self.state[rn2]);
-        self.lock(address1, size).and_then(|()| self.lock(address2, size))?;
+        let addresses = [self.state[rn1], self.state[rn2]];
+        self.locked(&addresses, size, |machine| machine.swap_two_if(addresses, size, [dc1, dc2], [du1, du2]))
+    }
+
+    fn swap_two_if(
+        &mut self,
+        [address1, address2]: [u32; 2],
+        size: Size,
+        [dc1, dc2]: [Register; 2],
+        [du1, du2]: [Register; 2],
+    ) -> Outcome {
         let (found1, found2) = (self.load(address1, size)?, self.load(address2, size)?);
         compare(size, self.state[dc1] & mask(size), found1, &mut self.state.ccr);
         if self.state.ccr.z {

@@ -10,6 +10,8 @@ use crate::{Control, Vector};
 
 /// The bit of the 68030's TC that turns translation on.
 const ENABLE: u32 = 1 << 31;
+/// The bits that the 68030's TC has. The others read as zero.
+const TC_BITS: u32 = 0x83ff_ffff;
 /// The field of a root pointer's high half that is zero if it is invalid.
 const DESCRIPTOR_TYPE: u32 = 3;
 
@@ -127,6 +129,9 @@ impl Machine<'_> {
         let mut values = [0; 2];
         for (value, (address, _)) in values.iter_mut().zip(slots) {
             *value = self.load(address, size)?;
+        }
+        if registers == [Control::Tc] {
+            values[0] &= TC_BITS;
         }
         let is_invalid = match (registers[0], values[0]) {
             (Control::Tc, tc @ ENABLE..) if !is_consistent(tc) => {

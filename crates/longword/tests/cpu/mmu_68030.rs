@@ -177,6 +177,35 @@ fn transparent_translation_may_be_for_reads_alone() {
     });
 }
 
+/// Section 9.7.3.
+#[test]
+fn transparent_translation_for_one_direction_skips_a_read_modify_write_cycle() {
+    const READS: u32 = 0x1000_8207;
+    const WRITES: u32 = 0x1000_8007;
+    // tas (a0); cas.l d0,d1,(a0); cas2.l d0:d0,d1:d1,(a0):(a0)
+    for code in ["4ad0", "0ed0 0040", "0efc 8040 8040"] {
+        for register in [READS, WRITES] {
+            translating(THREE_LEVELS, SHORT_ROOT, SHORT_TABLES, |rig| {
+                rig.map_ram(0x1020_3000, 4).unwrap();
+                rig.set_control(Control::Itt1, register);
+                rig.with(&[(A0, 0x1020_3000), (D0, 0x1111_1111), (D1, 0x9111_1111)]).finishes(code);
+                rig.has_memory(DATA, "91111111").has_memory(0x1020_3000, "00000000");
+                rig.finishes(LOAD).has(&[(D0, if register == READS { 0 } else { 0x9111_1111 })]);
+            });
+        }
+    }
+}
+
+/// Section 9.7.2.
+#[test]
+fn the_bits_that_tc_lacks_read_as_zero() {
+    each(&[Model::M68030], |rig| {
+        // pmove (a0),tc; pmove tc,(a0)
+        rig.with_memory(DATA, "7fffffff").with(&[(A0, DATA)]).finishes("f010 4000 f010 4200");
+        rig.has_memory(DATA, "03ffffff");
+    });
+}
+
 #[test]
 fn ptest_of_level_0_misses_after_a_flush() {
     translating(THREE_LEVELS, SHORT_ROOT, SHORT_TABLES, |rig| {

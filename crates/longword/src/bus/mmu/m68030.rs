@@ -8,6 +8,10 @@ const ENABLED: u32 = 1 << 31;
 const HAS_SUPERVISOR_ROOT: u32 = 1 << 25;
 const LOOKS_UP_FUNCTION_CODE: u32 = 1 << 24;
 
+/// Bits of TT0 and TT1: RWM and R/W.
+const EITHER_DIRECTION: u32 = 1 << 8;
+const READS: u32 = 1 << 9;
+
 /// The types of a descriptor: invalid, a page, or a pointer to descriptors of four or of eight bytes.
 const TYPE: u32 = 3;
 const INVALID: u32 = 0;
@@ -49,26 +53,33 @@ pub(super) fn is_on(mmu: &Mmu) -> bool {
     mmu.control & ENABLED != 0 && is_consistent(mmu.control)
 }
 
-fn is_transparent(mmu: &Mmu, LogicalAccess { address, code, is_write }: LogicalAccess) -> bool {
+/// A register that is for reads alone, or for writes alone, matches no part of a read-modify-write cycle.
+fn is_transparent(
+    mmu: &Mmu,
+    LogicalAccess { address, code, is_write }: LogicalAccess,
+    is_locked: bool,
+) -> bool {
     mmu.transparent[..2].iter().any(|&register| {
         let matches_code = (register >> 4 ^ u32::from(code.0)) & !register & 7 == 0;
-        let matches_direction = register & 1 << 8 != 0 || (register & 1 << 9 == 0) == is_write;
+        let matches_direction =
+            register & EITHER_DIRECTION != 0 || (!is_locked && (register & READS == 0) == is_write);
         covers(register, address) && matches_code && matches_direction
     })
 }
 
-/// Whether fetches, reads and writes of an address translate alike. Reads and writes must agree too, since a
-/// read-modify-write reads through its TLB entry for writing.
+/// Whether fetches, reads, writes and read-modify-write cycles of an address translate alike. All must agree, since an
+/// instruction that modifies memory reads through its TLB entry for writing.
 pub(super) fn code_and_data_agree(mmu: &Mmu, address: u32) -> bool {
     let mode = u8::from(!mmu.is_user) << 2;
-    let ways = [(1, false), (1, true), (2, false)].map(|(space, is_write)| {
-        is_transparent(mmu, LogicalAccess { address, code: FunctionCode(mode | space), is_write })
+    let cycles = [(1, false, false), (1, true, false), (1, true, true), (2, false, false)];
+    let ways = cycles.map(|(space, is_write, is_locked)| {
+        is_transparent(mmu, LogicalAccess { address, code: FunctionCode(mode | space), is_write }, is_locked)
     });
-    ways == [true; 3] || (ways == [false; 3] && mmu.control & LOOKS_UP_FUNCTION_CODE == 0)
+    ways == [true; 4] || (ways == [false; 4] && mmu.control & LOOKS_UP_FUNCTION_CODE == 0)
 }
 
 pub(super) fn translate(mmu: &Mmu, tables: &mut impl Tables, access: LogicalAccess) -> Option<Page> {
-    if access.code == CPU_SPACE || is_transparent(mmu, access) {
+    if access.code == CPU_SPACE || is_transparent(mmu, access, mmu.is_locked) {
         return Some(Page::transparent(access.address));
     }
     search(mmu, tables, access, None).page
@@ -84,7 +95,7 @@ pub(super) fn test(
 ) -> SearchResult {
     let mut found = search(mmu, tables, access, Some(if level == 0 { 7 } else { level.into() }));
     found.status = match level {
-        0 if is_transparent(mmu, access) => status::TRANSPARENT,
+        0 if is_transparent(mmu, access, false) => status::TRANSPARENT,
         0 if !is_cached => status::INVALID,
         0 if found.status & (status::INVALID | status::SUPERVISOR_ONLY) != 0 => {
             status::BUS_ERROR | status::INVALID

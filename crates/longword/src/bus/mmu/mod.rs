@@ -129,6 +129,8 @@ pub(super) struct Mmu {
     moves: Option<FunctionCode>,
     /// Whether the current instruction has a PC-relative operand, which a 68030 reads from program space.
     reads_program: bool,
+    /// Whether a read-modify-write cycle is in progress.
+    is_locked: bool,
     /// The page of the last search, and whether it was the supervisor's, unless there has been a flush since.
     last_search: Option<(u32, bool)>,
     /// Whether the last search refused its access.
@@ -265,6 +267,11 @@ impl Memory {
         self.mmu.reads_program = is_wanted && !self.mmu.is_68040;
     }
 
+    /// Begins or ends a read-modify-write cycle.
+    pub fn set_locked(&mut self, is_locked: bool) {
+        self.mmu.is_locked = is_locked;
+    }
+
     /// Makes accesses go to the space of a `MOVES`, until [`end_moves`](Self::end_moves).
     pub fn begin_moves(&mut self, code: FunctionCode, address: u32) {
         if self.mmu.is_on {
@@ -279,8 +286,9 @@ impl Memory {
         }
     }
 
+    /// Makes accesses ordinary again, also after any other instruction that a device's panic has cut short.
     pub fn end_moves(&mut self, state: &State) {
-        (self.mmu.moves, self.mmu.reads_program) = (None, false);
+        (self.mmu.moves, self.mmu.reads_program, self.mmu.is_locked) = (None, false, false);
         self.follow(state);
     }
 
