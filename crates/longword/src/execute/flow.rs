@@ -6,6 +6,15 @@ use super::{Abort, Machine, Outcome};
 use crate::Vector;
 
 impl Machine<'_> {
+    /// The 68040 fetches from the target of a `Bcc` before it knows the condition, so an odd one always faults.
+    pub(super) fn branch(&mut self, is_taken: bool, target: &Operand) -> Outcome {
+        let target = self.address(target, 0)?;
+        if is_taken || (!target.is_multiple_of(2) && self.state.model.is_68040()) {
+            self.jump(target)?;
+        }
+        Ok(())
+    }
+
     /// The looping half of `DBcc` and `FDBcc`.
     pub fn count_down(&mut self, done: bool, counter: &Operand, target: &Operand) -> Outcome {
         if done {

@@ -142,8 +142,8 @@ impl Machine<'_> {
             Op::Lea => self.address(first, 0).and_then(|address| self.write(second, size, address)),
             Op::Pea => self.address(first, 0).and_then(|address| self.push(size, address)),
 
-            Op::Bcc(condition) if !self.state.ccr.satisfies(condition) => Ok(()),
-            Op::Bcc(_) | Op::Jmp => self.address(first, 0).and_then(|target| self.jump(target)),
+            Op::Bcc(condition) => self.branch(self.state.ccr.satisfies(condition), first),
+            Op::Jmp => self.address(first, 0).and_then(|target| self.jump(target)),
             Op::DBcc(condition) => self.count_down(self.state.ccr.satisfies(condition), first, second),
             Op::Scc(condition) => {
                 self.overwrite(first, size, if self.state.ccr.satisfies(condition) { 0xff } else { 0 })

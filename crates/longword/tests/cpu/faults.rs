@@ -53,7 +53,7 @@ fn a_jump_to_an_odd_address_stacks_the_frame_of_its_model() {
             M68000 => has_fields(rig, 14, &[(0, "4ed6 00004001 4ed0 2700 00001002")]),
             M68010 => has_fields(rig, 58, &[(0, "2700 00001000 800c 2106 00004001")]),
             M68020 | M68030 | M68EC020 | M68EC030 => {
-                has_fields(rig, 92, &[(0, "2700 00001000 b00c"), (36, "00004001")])
+                has_fields(rig, 92, &[(0, "2700 00001000 b00c"), (10, "3006"), (36, "00004003")])
             }
             _ => has_fields(rig, 12, &[(0, "2700 00001000 200c 00004000")]),
         }
@@ -72,6 +72,59 @@ fn every_change_of_flow_refuses_an_odd_address() {
         }
         rig.load("4e71").set_pc(CODE + 1);
         assert_eq!(rig.resume(), Ending::Took(Vector::ADDRESS_ERROR));
+    });
+}
+
+/// M68040 User's Manual, 8.2.2.
+#[test]
+fn only_the_68040_refuses_the_odd_target_of_a_branch_that_is_not_taken() {
+    each(ALL, |rig| {
+        // beq.s; beq.w
+        for code in ["6711", "6700 0011"] {
+            if rig.start(0x2700).model().is_68040() {
+                rig.takes(Vector::ADDRESS_ERROR, code).has_frame("2700 00001000 200c 00001012");
+            } else {
+                rig.finishes(code);
+            }
+        }
+    });
+}
+
+/// M68040 User's Manual, 8.4.
+#[test]
+fn before_the_68040_an_rte_to_an_odd_address_stacks_the_status_that_it_has_loaded() {
+    each(FROM_010, |rig| {
+        let frame = INTERRUPT_STACK - 8;
+        rig.with_memory(frame, "8011 00004001 0000")
+            .with(&[(A7, frame)])
+            .takes(Vector::ADDRESS_ERROR, "4e73");
+        match rig.model() {
+            M68010 => has_fields(rig, 58, &[(0, "8011 00001000 800c 2102 00004001")]),
+            M68020 | M68030 | M68EC020 | M68EC030 => has_fields(rig, 92, &[(0, "8011 00001000 b00c")]),
+            _ => assert_ne!(rig.stacked(0) >> 16 & 0x2000, 0),
+        }
+    });
+}
+
+/// M68040 User's Manual, 8.4.6.2 and 8.4.6.4.
+#[test]
+fn the_68040_stacks_the_first_byte_of_an_operand_whose_end_takes_a_bus_error() {
+    each(ANY_040, |rig| {
+        for (code, status) in [("2010", "0105"), ("2080", "0005")] {
+            rig.start(0x2700).with(&[(A0, NOWHERE - 2)]).takes(Vector::BUS_ERROR, code);
+            has_fields(rig, 60, &[(12, status), (20, "0000fffe")]);
+        }
+    });
+}
+
+/// MC68030 User's Manual, 8.1.13, and the 68010's return from exception in the M68000 User's Manual.
+#[test]
+fn rte_refuses_a_long_frame_of_another_version_and_leaves_it_intact() {
+    each(&[M68010, M68020, M68030], |rig| {
+        rig.with(&[(A0, NOWHERE)]).takes(Vector::BUS_ERROR, "3010");
+        let frame = rig.register(A7);
+        let version = frame + if rig.model() == M68010 { 0x1a } else { 0x36 };
+        rig.with_memory(version, "1000").takes(Vector::FORMAT_ERROR, "4e73").has(&[(A7, frame - 8)]);
     });
 }
 

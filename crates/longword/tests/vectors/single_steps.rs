@@ -102,7 +102,20 @@ impl Case {
                 _ => return None,
             }
         }
+        // The 68040 refuses an odd target even if the branch is not taken.
+        if case.opcode >> 12 == 6 && case.has_odd_displacement() {
+            case.taken = Some(Taken { vector: Vector::ADDRESS_ERROR, stacked_sr: 0, stacked_pc: 0 });
+            case.only_vector = true;
+        }
         Some(case)
+    }
+
+    fn has_odd_displacement(&self) -> bool {
+        let last_byte = match self.opcode as u8 {
+            0 => self.before.ram[&(self.before.pc.wrapping_add(3) % MEMORY)],
+            short => short,
+        };
+        last_byte % 2 == 1
     }
 
     /// Tracing would keep the case from translated code, so it is turned off unless the instruction can see that.

@@ -34,6 +34,7 @@ mod format_b {
     pub const DATA_INPUT: usize = 0x2c;
 
     pub const FAULT_ON_B: u16 = 1 << 14;
+    pub const RERUN_C: u16 = 1 << 13;
     pub const RERUN_B: u16 = 1 << 12;
     pub const DATA_FAULT: u16 = 1 << 8;
     pub const READ_MODIFY_WRITE: u16 = 1 << 7;
@@ -90,11 +91,14 @@ impl FailedCycle {
             }
             Core::M68020 | Core::M68030 if is_fetch => {
                 use format_b::*;
-                // An odd address is refused before the bus is tried.
-                let status = RERUN_B | bit_if(vector == Vector::BUS_ERROR, FAULT_ON_B);
+                // An odd address is refused before the bus is tried. Its word is wanted in stage C, and the next in B.
+                let (status, stage_b) = match vector {
+                    Vector::BUS_ERROR => (FAULT_ON_B | RERUN_B, address),
+                    _ => (RERUN_C | RERUN_B, address.wrapping_add(2)),
+                };
                 FrameBody::new(0xb)
                     .with_word(STATUS, status | self.function_code)
-                    .with_long(STAGE_B_ADDRESS, address)
+                    .with_long(STAGE_B_ADDRESS, stage_b)
             }
             Core::M68020 | Core::M68030 => {
                 use format_b::*;
@@ -110,10 +114,9 @@ impl FailedCycle {
             _ if vector == Vector::ADDRESS_ERROR => FrameBody::new(2).with_long(0x08, address & !1),
             _ => {
                 use format_7::*;
-                // Of an access that the MMU refuses in its second page, the address is still the first.
-                let lead = if is_refused_by_mmu { lead } else { 0 };
+                // The fault address is that of the operand's first byte, whichever part of it has failed.
                 let start = address.wrapping_sub(lead.into());
-                let status = bit_if(lead > 0, MISALIGNED)
+                let status = bit_if(lead > 0 && is_refused_by_mmu, MISALIGNED)
                     | bit_if(is_refused_by_mmu, BY_MMU)
                     | bit_if(self.is_locked, LOCKED)
                     | bit_if(is_read, READ)

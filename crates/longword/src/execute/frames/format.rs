@@ -39,6 +39,16 @@ impl FrameBody {
         Some(&mut self.bytes.as_chunks_mut().0[..count])
     }
 
+    /// Whether the frame has our version number, zero, if its format has one. Another processor's internal words would
+    /// mean something else.
+    pub fn has_own_version(&self) -> bool {
+        match self.format {
+            8 => self.word(0x1a) & 0x3c00 == 0,
+            0xb => self.word(0x36) & 0xf000 == 0,
+            _ => true,
+        }
+    }
+
     pub fn with_word(mut self, offset: usize, word: u16) -> Self {
         self.bytes[offset - HEAD..][..2].copy_from_slice(&word.to_be_bytes());
         self

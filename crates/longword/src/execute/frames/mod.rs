@@ -7,7 +7,7 @@ mod unfinished;
 
 use access::FailedCycle;
 use format::{FrameBody, THROWAWAY};
-use longword_isa::{DecodeError, Decoded, MAX_LENGTH, Model, Operand, Register, Size, decode};
+use longword_isa::{DecodeError, Decoded, MAX_LENGTH, Model, Op, Operand, Register, Size, decode};
 
 use crate::execute::{Abort, Machine, Outcome};
 use crate::state::{Activity, Log, sr};
@@ -97,8 +97,14 @@ impl Machine<'_> {
             }
             _ => (self.peek_instruction(exception), Log::default()),
         };
-        if let (Model::M68000, Vector::ADDRESS_ERROR, Some(culprit)) = (model, exception.vector, &culprit) {
-            self.redo_until_address_error(culprit, exception);
+        if let (Vector::ADDRESS_ERROR, Some(culprit)) = (exception.vector, &culprit) {
+            if model == Model::M68000 {
+                self.redo_until_address_error(culprit, exception);
+            } else if (culprit.instruction.op, access.kind) == (Op::Rte, AccessKind::Fetch)
+                && !model.is_68040()
+            {
+                self.redo_return_to(access.address);
+            }
         }
         let cycle = self.failed_cycle(exception.access?, culprit.as_ref());
         let body = cycle.frame_body(model, exception.vector, log.progress.read > 0);
@@ -107,6 +113,17 @@ impl Machine<'_> {
             return Some((body, cycle));
         }
         Some((self.stack_journal(body, cycle, log, culprit.as_ref()), cycle))
+    }
+
+    /// Before the 68040, an `RTE` has popped its frame and loaded SR by the time that it meets an odd PC. This does
+    /// nothing if the odd address was not the frame's, but the vector of an exception that `RTE` took.
+    fn redo_return_to(&mut self, odd: u32) {
+        let stack = self.state[Register::SP];
+        self.state.journal.begin();
+        match self.state.is_supervisor().then(|| self.pop_frame()) {
+            Some(Ok((status, pc, _))) if pc == odd => self.set_sr(status),
+            _ => self.state[Register::SP] = stack,
+        }
     }
 
     /// Reads a word unless a device would notice.
@@ -173,6 +190,9 @@ impl Machine<'_> {
             }
         } else {
             self.state[Register::SP] = self.state[Register::SP].wrapping_add(size_of_val(words) as u32);
+        }
+        if !body.has_own_version() {
+            return Err(Abort::Fault(Vector::FORMAT_ERROR, None));
         }
         Ok((status, pc, body))
     }

@@ -275,7 +275,10 @@ handlers! {
     branch[const CONDITION: u8, const BYTES: u8](cursor, short, _) {
         let target = branch_target::<BYTES>(cursor, short.number)?;
         let is_taken = cursor.state.ccr.satisfies(const { Condition::from_bits(CONDITION) });
-        Ok((if is_taken { cursor.even(target)? } else { cursor.next() }, StepEnd::Branch))
+        if !target.is_multiple_of(2) {
+            return Err(Bail::Decode);
+        }
+        Ok((if is_taken { target } else { cursor.next() }, StepEnd::Branch))
     }
 
     branch_to_subroutine[const BYTES: u8](cursor, short, _) {
