@@ -69,6 +69,10 @@ impl Disk {
 
     /// The bytes are with the host's kernel when this returns, so they outlive our process.
     pub(crate) fn write(&mut self, sector: u64, bytes: &[u8]) -> io::Result<()> {
+        // The host would let a write of no bytes succeed.
+        if self.is_read_only {
+            return Err(ErrorKind::ReadOnlyFilesystem.into());
+        }
         self.seek(sector, bytes.len())?;
         self.file.write_all(bytes)
     }

@@ -20,8 +20,17 @@ use crate::ending::Ending;
 use crate::error::Error;
 use crate::handle::Handle;
 
-/// The register of the machine's controller that ends the run.
-const POWER_COMMAND: u32 = 0x04;
+/// The registers of QEMU's virtual system controller, its one feature, and the commands of that feature.
+mod controller {
+    pub const FEATURES: u32 = 0x00;
+    pub const COMMAND: u32 = 0x04;
+
+    pub const POWER_CONTROL: u32 = 1;
+
+    pub const RESET: u32 = 1;
+    pub const HALT: u32 = 2;
+    pub const PANIC: u32 = 3;
+}
 
 pub struct Board {
     pics: Pics,
@@ -127,9 +136,9 @@ impl Board {
                 }
             }
             Unit::Controller => match (register, value) {
-                (POWER_COMMAND, 1) => self.outcome = Some(Ok(Ending::Reset)),
-                (POWER_COMMAND, 2) => self.outcome = Some(Ok(Ending::PowerOff)),
-                (POWER_COMMAND, 3) => self.outcome = Some(Ok(Ending::Panic)),
+                (controller::COMMAND, controller::RESET) => self.outcome = Some(Ok(Ending::Reset)),
+                (controller::COMMAND, controller::HALT) => self.outcome = Some(Ok(Ending::PowerOff)),
+                (controller::COMMAND, controller::PANIC) => self.outcome = Some(Ok(Ending::Panic)),
                 _ => {}
             },
             Unit::Virtio(slot) => {
@@ -158,6 +167,7 @@ impl Device for Board {
             Unit::Pic(number) => self.pics.read(number, register),
             Unit::Clock(number) => self.clocks[number].read(register),
             Unit::Tty => self.change(bus, unit, |board, _| board.tty.read(register)),
+            Unit::Controller if register == controller::FEATURES => controller::POWER_CONTROL,
             Unit::Controller => 0,
         })
     }

@@ -1,9 +1,12 @@
 //! The Goldfish interrupt controllers. They latch nothing: a line is pending until its device drops it.
+//!
+//! The `virt` machine's differ from Android's in taking and giving masks of lines, not their numbers.
 
 use longword::Remote;
 
 use super::map::{FIRST_PIC_LEVEL, Line, PIC_COUNT};
 
+const PENDING_COUNT: u32 = 0x00;
 const PENDING: u32 = 0x04;
 const DISABLE_ALL: u32 = 0x08;
 const DISABLE: u32 = 0x0c;
@@ -32,7 +35,11 @@ impl Pics {
     }
 
     pub fn read(&self, pic: usize, register: u32) -> u32 {
-        if register == PENDING { self.pics[pic].pending() } else { 0 }
+        match register {
+            PENDING_COUNT => self.pics[pic].pending().count_ones(),
+            PENDING => self.pics[pic].pending(),
+            _ => 0,
+        }
     }
 
     pub fn write(&mut self, pic: usize, register: u32, value: u32) {

@@ -21,6 +21,22 @@ fn the_controller_ends_the_run_at_once() {
 }
 
 #[test]
+fn the_controller_offers_power_control() {
+    assert_eq!(Rig::new(&Guest::new().record(POWER - 4).finish()).records(), [1]);
+}
+
+#[test]
+fn an_interrupt_controller_counts_its_pending_lines() {
+    let mut guest = Guest::new();
+    for clock in [TIMER, RTC] {
+        guest.write(clock + 0x10, 1).write(clock + 0xc, 0).write(clock + 8, 0);
+    }
+    guest.record(CLOCK_PIC).write(CLOCK_PIC + 0x10, 2).sleep(6).record(CLOCK_PIC);
+    guest.write(CLOCK_PIC + 0x10, 1).record(CLOCK_PIC).record(CLOCK_PIC + 4);
+    assert_eq!(Rig::new(&guest.finish()).records(), [0, 1, 2, 3]);
+}
+
+#[test]
 fn a_cpu_that_can_never_go_on_ends_the_run() {
     let mut stuck = Guest::new();
     stuck.code.emit(Op::Stop, Size::Unsized, 0x2700);

@@ -15,7 +15,9 @@ use crate::support::Rig;
 const READ_SECTORS: u32 = 0;
 const WRITE_SECTORS: u32 = 1;
 const FLUSH: u32 = 4;
+const GET_ID: u32 = 8;
 const BUFFER: u32 = 0x2_0000;
+const INTERRUPT_STATUS: u32 = VIRTIO + 0x60;
 const STATUS: u32 = VIRTIO + 0x70;
 
 /// Four sectors, each filled with its number plus one.
@@ -99,8 +101,9 @@ fn a_read_only_disk_says_so_and_refuses_writes() {
     let (file, mut guest) = (image(&contents()), Guest::new());
     guest.record(VIRTIO + 0x10).start_disk().request(WRITE_SECTORS, 0, BUFFER, 512);
     guest.request(READ_SECTORS, 1, BUFFER, 512).record(BUFFER).request(FLUSH, 0, 0, 0);
+    guest.request(WRITE_SECTORS, 0, BUFFER, 0);
     let found = records(&mut guest, Disk::open_read_only(&file).unwrap());
-    assert_eq!((found[0].swap_bytes() & 1 << 5, &found[1..]), (1 << 5, &[1, 0, 0x0202_0202, 0][..]));
+    assert_eq!((found[0].swap_bytes() & 1 << 5, &found[1..]), (1 << 5, &[1, 0, 0x0202_0202, 0, 1][..]));
     assert_eq!(fs::read(&file).unwrap(), contents());
 }
 
@@ -131,6 +134,26 @@ fn a_malformed_queue_stops_the_disk_until_it_is_reset() {
         assert_eq!(records(&mut guest, Disk::open(&file).unwrap()), expected, "mistake {number}");
         assert_eq!(fs::read(&file).unwrap(), contents());
     }
+}
+
+#[test]
+fn the_interrupt_status_shows_only_what_has_happened() {
+    let (file, mut guest) = (image(&contents()), Guest::new());
+    // A request with notifications suppressed, one with them, and a notification with no request.
+    guest.start_disk().store(AVAILABLE, &[1]).request(FLUSH, 0, 0, 0).record(INTERRUPT_STATUS);
+    guest.store(AVAILABLE, &[0]).request(FLUSH, 0, 0, 0).record(INTERRUPT_STATUS);
+    guest.virtio(0x64, 1).virtio(0x50, 0).record(INTERRUPT_STATUS);
+    // A malformed request, and then one that follows a good one in the same notification.
+    guest.submit(QUEUE_SIZE).record(INTERRUPT_STATUS);
+    guest.start_disk().store(AVAILABLE + 2, &[2, 0, 0, 0, 0xff, 0]).virtio(0x50, 0).record(INTERRUPT_STATUS);
+    assert_eq!(records(&mut guest, Disk::open(&file).unwrap()), [0, 0, 0, 1, 0, 2, 3].map(u32::swap_bytes));
+}
+
+#[test]
+fn a_disk_has_an_empty_id() {
+    let (file, mut guest) = (image(&contents()), Guest::new());
+    guest.start_disk().write(BUFFER, !0).request(GET_ID, 0, BUFFER, 20).record(BUFFER);
+    assert_eq!(records(&mut guest, Disk::open(&file).unwrap()), [0, 0]);
 }
 
 #[test]

@@ -161,9 +161,11 @@ impl Guest {
     pub fn request(&mut self, kind: u32, sector: u64, buffer: u32, length: u32) -> &mut Self {
         const HEADER: u32 = 0x800;
         const STATUS: u32 = 0x820;
+        // A read, or a request for the ID.
+        let is_answered = matches!(kind, 0 | 8);
         self.store(HEADER, &[u64::from(kind).to_le_bytes(), sector.to_le_bytes()].concat());
         self.write(STATUS, 0xff).descriptor(0, HEADER.into(), 16, NEXT, 1);
-        self.descriptor(1, buffer.into(), length, if kind == 0 { NEXT | WRITE } else { NEXT }, 2);
+        self.descriptor(1, buffer.into(), length, if is_answered { NEXT | WRITE } else { NEXT }, 2);
         self.descriptor(2, (STATUS + 3).into(), 1, WRITE, 0).submit(0).record(STATUS)
     }
 }

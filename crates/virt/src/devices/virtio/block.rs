@@ -2,7 +2,8 @@
 
 use virtio_bindings::virtio_blk::{
     VIRTIO_BLK_F_FLUSH, VIRTIO_BLK_F_RO, VIRTIO_BLK_F_SEG_MAX, VIRTIO_BLK_F_SIZE_MAX, VIRTIO_BLK_S_IOERR,
-    VIRTIO_BLK_S_OK, VIRTIO_BLK_S_UNSUPP, VIRTIO_BLK_T_FLUSH, VIRTIO_BLK_T_IN, VIRTIO_BLK_T_OUT,
+    VIRTIO_BLK_S_OK, VIRTIO_BLK_S_UNSUPP, VIRTIO_BLK_T_FLUSH, VIRTIO_BLK_T_GET_ID, VIRTIO_BLK_T_IN,
+    VIRTIO_BLK_T_OUT,
 };
 
 use super::queue::{Broken, MAX_REQUEST_BYTES, MAX_SIZE};
@@ -38,6 +39,8 @@ pub fn serve(disk: &mut Disk, accepted: u64, request: &[u8], reply: &mut [u8]) -
         }
         VIRTIO_BLK_T_OUT => Some(disk.write(sector, written)),
         VIRTIO_BLK_T_FLUSH => Some(disk.flush()),
+        // The reply is all zeros so far, which is an empty ID string.
+        VIRTIO_BLK_T_GET_ID => Some(Ok(())),
         _ => None,
     };
     *status = match outcome {

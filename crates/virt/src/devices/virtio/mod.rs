@@ -138,13 +138,13 @@ impl Transport {
         }
         let serve =
             |request: &[u8], reply: &mut [u8]| block::serve(&mut self.disk, state.accepted, request, reply);
-        match state.queue.serve(bus, serve) {
-            Ok(true) => state.interrupts |= VIRTIO_MMIO_INT_VRING,
-            Ok(false) => {}
-            Err(Broken) => {
-                state.status |= VIRTIO_CONFIG_S_NEEDS_RESET;
-                state.interrupts |= VIRTIO_MMIO_INT_VRING | VIRTIO_MMIO_INT_CONFIG;
-            }
+        let used_index = state.queue.used_index();
+        if let Err(Broken) = state.queue.serve(bus, serve) {
+            state.status |= VIRTIO_CONFIG_S_NEEDS_RESET;
+            state.interrupts |= VIRTIO_MMIO_INT_CONFIG;
+        }
+        if state.queue.used_index() != used_index && !state.queue.suppresses_notifications(bus) {
+            state.interrupts |= VIRTIO_MMIO_INT_VRING;
         }
     }
 }

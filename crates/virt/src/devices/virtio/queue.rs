@@ -58,12 +58,23 @@ fn write(bus: &mut Bus, address: u32, bytes: &[u8]) -> Result<(), Broken> {
 }
 
 impl Queue {
-    /// Lets `device` fill the reply to each request, and tells whether the driver wants an interrupt.
+    /// How many requests have been served, modulo 2^16.
+    pub fn used_index(&self) -> u16 {
+        self.next
+    }
+
+    /// Whether the driver has asked not to be told of used buffers.
+    pub fn suppresses_notifications(&self, bus: &Bus) -> bool {
+        read_u16(bus, self.available, FLAGS)
+            .is_ok_and(|flags| u32::from(flags) & VRING_AVAIL_F_NO_INTERRUPT != 0)
+    }
+
+    /// Lets `device` fill the reply to each available request, which starts as zeros.
     pub fn serve(
         &mut self,
         bus: &mut Bus,
         mut device: impl FnMut(&[u8], &mut [u8]) -> Result<(), Broken>,
-    ) -> Result<bool, Broken> {
+    ) -> Result<(), Broken> {
         // The index is read once, so that a reply which lands on it cannot keep us here.
         let count = read_u16(bus, self.available, INDEX)?.wrapping_sub(self.next);
         if !self.size.is_power_of_two() || self.size > MAX_SIZE.into() || u32::from(count) > self.size {
@@ -84,7 +95,7 @@ impl Queue {
             self.next = self.next.wrapping_add(1);
             write(bus, address(self.used, INDEX)?, &self.next.to_le_bytes())?;
         }
-        Ok(count > 0 && u32::from(read_u16(bus, self.available, FLAGS)?) & VRING_AVAIL_F_NO_INTERRUPT == 0)
+        Ok(())
     }
 
     fn chain(&self, bus: &Bus, mut index: u16) -> Result<Chain, Broken> {
