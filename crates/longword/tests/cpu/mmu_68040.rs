@@ -225,6 +225,18 @@ fn transparent_translation_goes_by_mode_and_by_kind_of_access() {
     });
 }
 
+/// Section B.3.1.
+#[test]
+fn the_68ec040s_access_control_protects_against_writes() {
+    each(&[Model::M68EC040], |rig| {
+        rig.set_control(Control::Tc, 0x8000);
+        // movec d1,dacr0, for the user's first 16 MiB
+        rig.with(&[(D1, 0x8004), (A0, DATA), (D0, 7)]).finishes("4e7b 1006").finishes(STORE);
+        rig.start(0).with(&[(D0, 0)]).finishes(LOAD).has(&[(D0, 7)]);
+        assert_eq!(fault_of(rig, 0, STORE), (0x0401, DATA));
+    });
+}
+
 #[test]
 fn translations_follow_the_address_space_and_outlast_a_switch() {
     translating(|rig| {

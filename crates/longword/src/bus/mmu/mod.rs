@@ -216,13 +216,13 @@ impl Memory {
         let old = self.mmu;
         let mut new = Mmu {
             is_68040: state.model.is_68040(),
-            control: state.control(Tc),
+            // The 68EC040 has no tables, but its access control registers protect as the transparent ones do.
+            control: if state.model.has_mmu() { state.control(Tc) } else { 0 },
             transparent: [Itt0, Itt1, Dtt0, Dtt1].map(|register| state.control(register)),
             roots: [[CrpHigh, Urp], [SrpHigh, Srp]].map(|root| root.map(|half| state.control(half))),
             ..old
         };
-        new.is_on =
-            state.model.has_mmu() && if new.is_68040 { m68040::is_on(&new) } else { m68030::is_on(&new) };
+        new.is_on = if new.is_68040 { m68040::is_on(&new) } else { m68030::is_on(&new) };
         if (old.is_on || new.is_on) && (old.control, old.transparent) != (new.control, new.transparent) {
             self.flush(Flush::ALL);
         }
