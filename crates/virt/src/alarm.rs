@@ -1,4 +1,4 @@
-//! The thread that wakes the machine when a device is due, so that guest code never has to count or look at the time.
+//! The thread that wakes the machine when a device is due, so that guest code never has to count or read the time.
 //!
 //! Waking threads is most of what an idle guest costs, and its timer usually ticks evenly. So after a deadline the
 //! thread sleeps until it expects the next, and is disturbed only if that would be too late.
@@ -14,39 +14,41 @@ use crate::handle::Handle;
 const SLACK: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
-struct Plan {
+struct Schedule {
     deadline: Option<Instant>,
-    /// When the thread will next look at this of its own accord.
-    next_look: Option<Instant>,
-    is_over: bool,
+    /// When the thread will wake if it is not unparked.
+    next_wake: Option<Instant>,
+    is_dropped: bool,
 }
 
 /// Its thread ends when this is dropped.
 pub struct Alarm {
-    plan: Arc<Mutex<Plan>>,
+    schedule: Arc<Mutex<Schedule>>,
     thread: Thread,
 }
 
-fn lock(plan: &Mutex<Plan>) -> MutexGuard<'_, Plan> {
-    plan.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(schedule: &Mutex<Schedule>) -> MutexGuard<'_, Schedule> {
+    schedule.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Alarm {
     pub fn new(machine: Handle) -> io::Result<Self> {
-        let plan = Arc::default();
-        let watched = Arc::clone(&plan);
-        let watcher =
-            thread::Builder::new().name("alarm".into()).spawn(move || keep_watch(&watched, &machine))?;
-        Ok(Self { plan, thread: watcher.thread().clone() })
+        let schedule = Arc::default();
+        let shared = Arc::clone(&schedule);
+        let worker = thread::Builder::new()
+            .name("alarm".into())
+            .spawn(move || wake_at_deadlines(&shared, &machine))?;
+        Ok(Self { schedule, thread: worker.thread().clone() })
     }
 
     /// Replaces the deadline.
     pub fn set(&self, deadline: Option<Instant>) {
-        let mut plan = lock(&self.plan);
-        plan.deadline = deadline;
-        if deadline.is_some_and(|due| plan.next_look.is_none_or(|look| look.duration_since(due) > SLACK)) {
-            plan.next_look = deadline;
-            drop(plan);
+        let mut schedule = lock(&self.schedule);
+        schedule.deadline = deadline;
+        if deadline.is_some_and(|due| schedule.next_wake.is_none_or(|wake| wake.duration_since(due) > SLACK))
+        {
+            schedule.next_wake = deadline;
+            drop(schedule);
             self.thread.unpark();
         }
     }
@@ -54,29 +56,29 @@ impl Alarm {
 
 impl Drop for Alarm {
     fn drop(&mut self) {
-        lock(&self.plan).is_over = true;
+        lock(&self.schedule).is_dropped = true;
         self.thread.unpark();
     }
 }
 
-fn keep_watch(plan: &Mutex<Plan>, machine: &Handle) {
+fn wake_at_deadlines(schedule: &Mutex<Schedule>, machine: &Handle) {
     let mut last_due = Instant::now();
     loop {
-        let (mut plan, now) = (lock(plan), Instant::now());
-        if plan.is_over {
+        let (mut schedule, now) = (lock(schedule), Instant::now());
+        if schedule.is_dropped {
             return;
         }
-        let due = plan.deadline.take_if(|deadline| *deadline <= now);
+        let due = schedule.deadline.take_if(|deadline| *deadline <= now);
         let expected =
             due.and_then(|due| due.checked_add(due - std::mem::replace(&mut last_due, due) + SLACK / 2));
-        let next_look = plan.deadline.or(expected);
-        plan.next_look = next_look;
-        drop(plan);
+        let next_wake = schedule.deadline.or(expected);
+        schedule.next_wake = next_wake;
+        drop(schedule);
         if due.is_some() {
             machine.wake();
         }
-        match next_look {
-            Some(look) => thread::park_timeout(look.duration_since(Instant::now())),
+        match next_wake {
+            Some(wake) => thread::park_timeout(wake.duration_since(Instant::now())),
             None => thread::park(),
         }
     }

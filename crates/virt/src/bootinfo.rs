@@ -8,9 +8,9 @@ use crate::error::Error;
 const VIRT_MACHINE: u32 = 14;
 /// The release of QEMU whose machine this is: 7.2.0.
 const QEMU_VERSION: u32 = 0x0702_0000;
-/// Linux silently drops the rest.
+/// Linux silently truncates a longer command line.
 const MAX_COMMAND_LINE: usize = 255;
-/// Without the first Linux is silent, and without the second a panic spins for ever.
+/// Without a console Linux is silent, and without a timeout a panic spins for ever.
 const LINUX_DEFAULTS: [(&str, &str); 2] = [("console=", "ttyGF0"), ("panic=", "-1")];
 
 #[derive(Clone, Copy)]
@@ -35,6 +35,7 @@ pub struct Bootinfo(Vec<u8>);
 
 impl Bootinfo {
     pub fn new(model: Model, memory_bytes: u32) -> Result<Self, Error> {
+        // The values of `CPU_*` and `FPU_*`. A processor's `MMU_*` equals its `CPU_*`.
         let (cpu, fpu) = match model {
             Model::M68030 => (2, 2),
             Model::M68040 => (4, 4),

@@ -77,7 +77,7 @@ impl Disk {
         self.file.write_all(bytes)
     }
 
-    /// Makes what has been written outlive the host.
+    /// Commits what has been written to the host's storage.
     pub(crate) fn flush(&mut self) -> io::Result<()> {
         if self.is_read_only { Ok(()) } else { self.file.sync_data() }
     }

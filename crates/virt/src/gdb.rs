@@ -70,11 +70,12 @@ impl Machine {
             unread.fetch_sub(1, SeqCst);
             inbox.recv().unwrap_or(Event::Closed)
         };
-        let go_on =
-            |guest: &mut Guest, interrupted: &mut bool| guest.go_on(interrupted, || unread.load(SeqCst) > 0);
+        let run = |guest: &mut Guest, interrupted: &mut bool| {
+            guest.run_until_stop(interrupted, || unread.load(SeqCst) > 0)
+        };
         let end = thread::scope(|scope| {
             thread::Builder::new().spawn_scoped(scope, receive)?;
-            let end = gdb::converse(&mut guest, &connection, next_event, go_on);
+            let end = gdb::converse(&mut guest, &connection, next_event, run);
             _ = connection.shutdown(Shutdown::Both);
             Ok(end)
         });
@@ -112,14 +113,14 @@ impl<'a> Guest<'a> {
     }
 
     /// Runs until there is a reason to stop, or gdb has sent something.
-    fn go_on(&mut self, interrupted: &mut bool, has_news: impl Fn() -> bool) -> Option<Reason> {
+    fn run_until_stop(&mut self, interrupted: &mut bool, has_event: impl Fn() -> bool) -> Option<Reason> {
         self.watchpoints.update(&mut self.machine.cpu, &self.wanted);
         self.hide_stop_from_timer();
         let reason = loop {
             if std::mem::take(interrupted) {
                 break Some(Reason::Signal(Signal::SIGINT));
             }
-            if has_news() {
+            if has_event() {
                 break None;
             }
             match if self.is_stepping { self.machine.step() } else { self.machine.advance() } {
@@ -144,7 +145,7 @@ impl<'a> Guest<'a> {
 
     /// Otherwise every timeout in the guest would have expired when it goes on.
     fn hide_stop_from_timer(&mut self) {
-        self.machine.board().hold_timer(self.stopped_at.elapsed());
+        self.machine.board().set_timer_back(self.stopped_at.elapsed());
     }
 
     /// Gives the end of the run, if that has come.

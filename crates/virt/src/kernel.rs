@@ -7,9 +7,9 @@ use object::read::elf::{FileHeader, ProgramHeader};
 
 use crate::error::Error;
 
-/// Linux's first instruction branches over this mark, which is for boot loaders.
-const LINUX_MARK: &[u8] = b"BIV\x1a";
-/// The table after the mark lists the same machines in every build. This name is only in one that has ours.
+/// Linux's first instruction branches over this number, `BOOTINFOV_MAGIC`, which is for boot loaders.
+const BOOTINFO_MAGIC: &[u8] = b"BIV\x1a";
+/// The table after that number lists the same machines in every build. This name is only in one that has ours.
 const LINUX_MACHINE_NAME: &[u8] = b"QEMU Virtual M68K Machine";
 /// Where the linker puts a Linux program.
 const PROGRAM_BASE: u32 = 0x8000_0000;
@@ -18,9 +18,9 @@ pub struct Segment<'a> {
     /// A physical address.
     pub address: u32,
     pub bytes: &'a [u8],
-    /// With the zeros that follow the bytes.
+    /// The size in memory, with the zeros that follow the bytes.
     size: u32,
-    linked_at: u32,
+    virtual_address: u32,
 }
 
 impl<'a> Segment<'a> {
@@ -29,7 +29,7 @@ impl<'a> Segment<'a> {
         if bytes.len() > size as usize {
             return Err("a segment has more bytes than its size");
         }
-        Ok(Self { address: header.p_paddr(Big), bytes, size, linked_at: header.p_vaddr(Big) })
+        Ok(Self { address: header.p_paddr(Big), bytes, size, virtual_address: header.p_vaddr(Big) })
     }
 
     fn end(&self) -> u64 {
@@ -37,7 +37,8 @@ impl<'a> Segment<'a> {
     }
 
     fn physical(&self, address: u32) -> Option<u32> {
-        self.address.checked_add(address.checked_sub(self.linked_at).filter(|&within| within < self.size)?)
+        self.address
+            .checked_add(address.checked_sub(self.virtual_address).filter(|&within| within < self.size)?)
     }
 }
 
@@ -80,9 +81,10 @@ impl<'a> Kernel<'a> {
         }
         let entry = segments.iter().find_map(|segment| segment.physical(header.e_entry(Big)));
         let entry = entry.ok_or("its entry is in none of its segments")?;
-        // The first segment may start with the file's own headers, and so have the mark in its second page.
+        // The first segment may start with the file's own headers, and so have the number in its second page.
         let start = segments[0].bytes;
-        let is_linux = [2, 0x1002].iter().any(|&offset| start.get(offset..offset + 4) == Some(LINUX_MARK));
+        let is_linux =
+            [2, 0x1002].iter().any(|&offset| start.get(offset..offset + 4) == Some(BOOTINFO_MAGIC));
         if is_linux && !segments.iter().any(|it| memmem::find(it.bytes, LINUX_MACHINE_NAME).is_some()) {
             return Err("this Linux was built without CONFIG_VIRT");
         }

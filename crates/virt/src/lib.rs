@@ -13,8 +13,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The devices belong to the thread that runs the CPU. Other threads only leave word through a [`Handle`], and
-//! stop the run so that it is seen. The guide is `docs/boot.md`.
+//! The devices belong to the thread that runs the CPU. Other threads only post input and requests through a
+//! [`Handle`], which stops the run so that they are seen. The guide is `docs/boot.md`.
 #![forbid(unsafe_code)]
 
 mod alarm;

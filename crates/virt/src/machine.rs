@@ -27,7 +27,7 @@ pub struct Machine {
 /// Why the CPU has stopped, if the machine may go on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pause {
-    /// Another thread or a device may have news.
+    /// Another thread or a device has asked for the devices to be polled.
     Woken,
     Breakpoint,
     Watchpoint(Hit),
@@ -85,7 +85,7 @@ impl Machine {
     pub(crate) fn advance(&mut self) -> Result<Pause, Outcome> {
         self.poll();
         let stop = self.cpu.run();
-        self.attend(stop)
+        self.handle_stop(stop)
     }
 
     /// Runs one instruction. The devices are left alone unless the CPU waits for one, or each step would land
@@ -96,8 +96,8 @@ impl Machine {
             self.poll();
             stop = self.cpu.step();
         }
-        let has_more_to_tell = matches!(stop, Stop::Halted | Stop::Watchpoint(_));
-        self.attend(if self.cpu.budget_left() == 0 && !has_more_to_tell { Stop::Budget } else { stop })
+        let outranks_budget = matches!(stop, Stop::Halted | Stop::Watchpoint(_));
+        self.handle_stop(if self.cpu.budget_left() == 0 && !outranks_budget { Stop::Budget } else { stop })
     }
 
     fn poll(&mut self) {
@@ -105,7 +105,7 @@ impl Machine {
         self.alarm.set(deadline);
     }
 
-    fn attend(&mut self, stop: Stop) -> Result<Pause, Outcome> {
+    fn handle_stop(&mut self, stop: Stop) -> Result<Pause, Outcome> {
         if let Some(outcome) = self.board().outcome.take() {
             return Err(outcome);
         }

@@ -15,13 +15,13 @@ pub struct Clock {
     /// A moment on the host, and the count at that moment.
     epoch: Instant,
     count_at_epoch: u64,
-    /// The high halves wait here, so that two accesses read or write one value.
+    /// The high halves are latched, so that two accesses read or write one value.
     time_high: u32,
     alarm_high: u32,
     alarm: u64,
     is_armed: bool,
-    has_rung: bool,
-    may_interrupt: bool,
+    is_pending: bool,
+    is_interrupt_enabled: bool,
 }
 
 impl Clock {
@@ -33,8 +33,8 @@ impl Clock {
             alarm_high: 0,
             alarm: 0,
             is_armed: false,
-            has_rung: false,
-            may_interrupt: false,
+            is_pending: false,
+            is_interrupt_enabled: false,
         }
     }
 
@@ -48,22 +48,22 @@ impl Clock {
             TIME_HIGH => self.time_high,
             ALARM_LOW => self.alarm as u32,
             ALARM_HIGH => (self.alarm >> 32) as u32,
-            INTERRUPT_ENABLED => self.may_interrupt.into(),
+            INTERRUPT_ENABLED => self.is_interrupt_enabled.into(),
             ALARM_STATUS => self.is_armed.into(),
             _ => 0,
         }
     }
 
     pub fn write(&mut self, register: u32, value: u32) {
-        let below = |high: u32| u64::from(high) << 32 | u64::from(value);
+        let with_high = |high: u32| u64::from(high) << 32 | u64::from(value);
         match register {
-            TIME_LOW => (self.epoch, self.count_at_epoch) = (Instant::now(), below(self.time_high)),
+            TIME_LOW => (self.epoch, self.count_at_epoch) = (Instant::now(), with_high(self.time_high)),
             TIME_HIGH => self.time_high = value,
-            ALARM_LOW => (self.alarm, self.is_armed) = (below(self.alarm_high), true),
+            ALARM_LOW => (self.alarm, self.is_armed) = (with_high(self.alarm_high), true),
             ALARM_HIGH => self.alarm_high = value,
-            INTERRUPT_ENABLED => self.may_interrupt = value & 1 != 0,
+            INTERRUPT_ENABLED => self.is_interrupt_enabled = value & 1 != 0,
             CLEAR_ALARM => self.is_armed = false,
-            CLEAR_INTERRUPT => self.has_rung = false,
+            CLEAR_INTERRUPT => self.is_pending = false,
             _ => {}
         }
     }
@@ -76,16 +76,16 @@ impl Clock {
 
     pub fn poll(&mut self, now: Instant) {
         if self.deadline().is_some_and(|deadline| deadline <= now) {
-            (self.is_armed, self.has_rung) = (false, true);
+            (self.is_armed, self.is_pending) = (false, true);
         }
     }
 
-    /// Makes it as if the clock had stood still for so long.
-    pub fn hold(&mut self, time: Duration) {
+    /// Sets the clock back, as if it had been stopped for `time`.
+    pub fn set_back(&mut self, time: Duration) {
         self.epoch += time;
     }
 
     pub fn interrupts(&self) -> bool {
-        self.has_rung && self.may_interrupt
+        self.is_pending && self.is_interrupt_enabled
     }
 }

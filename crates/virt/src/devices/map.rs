@@ -1,7 +1,7 @@
 //! Where the devices are, and how they are wired. Addresses count from [`BASE`].
 
 pub const BASE: u32 = 0xff00_0000;
-/// The room of each device but a virtio one.
+/// The size of the register block of each device, except virtio's.
 pub const PAGE: u32 = 0x1000;
 pub const PICS: u32 = 0;
 /// The timer, and then the real-time clock.
@@ -40,7 +40,7 @@ impl Line {
         1 << (self.0 % 32)
     }
 
-    /// As the bootinfo has it, after the CPU's own eight.
+    /// Linux's IRQ number, which counts on from the CPU's own eight.
     pub fn number(self) -> u32 {
         self.0 as u32 + 8
     }

@@ -69,8 +69,8 @@ fn decode(offset: u32) -> Result<(Unit, u32), BusError> {
 impl Board {
     pub fn new(
         cpu: Remote,
-        keyboard: Handle,
-        screen: Box<dyn Write + Send>,
+        handle: Handle,
+        console: Box<dyn Write + Send>,
         disks: Vec<Disk>,
     ) -> Result<Self, Error> {
         if disks.len() > map::VIRTIO_SLOTS {
@@ -80,13 +80,13 @@ impl Board {
         Ok(Self {
             pics: Pics::new(cpu),
             clocks: [date; 2].map(Clock::new),
-            tty: Tty::new(keyboard, screen),
+            tty: Tty::new(handle, console),
             disks: disks.into_iter().map(Transport::new).collect(),
             outcome: None,
         })
     }
 
-    /// Rings the alarms that are due and takes in input. Gives the time at which to do so again.
+    /// Fires the alarms that are due and takes in input. Gives the time at which to do so again.
     pub fn poll(&mut self, now: Instant) -> Option<Instant> {
         self.clocks.iter_mut().for_each(|clock| clock.poll(now));
         self.tty.poll(now);
@@ -94,9 +94,9 @@ impl Board {
         self.deadline()
     }
 
-    /// Makes it as if the timer had stood still for so long.
-    pub fn hold_timer(&mut self, time: Duration) {
-        self.clocks[0].hold(time);
+    /// Sets the timer back, as if it had been stopped for `time`.
+    pub fn set_timer_back(&mut self, time: Duration) {
+        self.clocks[0].set_back(time);
     }
 
     fn deadline(&self) -> Option<Instant> {

@@ -1,8 +1,8 @@
 //! The Goldfish serial console.
 //!
 //! It has no flow control, and Linux takes an interrupt for as long as the line is up, even with no room for input.
-//! A long pipe would so keep it from ever running the reader. The line therefore drops once the driver has looked,
-//! and what is left is offered again a moment later.
+//! A long pipe would then starve the reading process. So the line drops once the driver has read the count of bytes,
+//! and rises again after a holdoff if any are left.
 
 use std::io::{self, ErrorKind, Write};
 use std::thread;
@@ -28,39 +28,40 @@ const READ_BUFFER: u32 = 3;
 const PHYSICAL_ADDRESSES: u32 = 1;
 /// The most that moves at once, in either direction.
 const CHUNK_BYTES: usize = 4096;
-/// The time until input is offered again, after the driver has taken some, and after it has taken none.
-const SHORT_REST: Duration = Duration::from_millis(1);
-const LONG_REST: Duration = Duration::from_millis(50);
+/// How long the interrupt is held off, after the driver has taken some input, and after it has taken none.
+const SHORT_HOLDOFF: Duration = Duration::from_millis(1);
+const LONG_HOLDOFF: Duration = Duration::from_millis(50);
+const RETRY_DELAY: Duration = Duration::from_millis(1);
 
 pub struct Tty {
-    keyboard: Handle,
-    screen: Box<dyn Write + Send>,
+    handle: Handle,
+    output: Box<dyn Write + Send>,
     input: Vec<u8>,
     buffer_address: u32,
     buffer_length: u32,
-    may_interrupt: bool,
-    rests_until: Option<Instant>,
+    is_interrupt_enabled: bool,
+    holdoff_end: Option<Instant>,
 }
 
 impl Tty {
-    pub fn new(keyboard: Handle, screen: Box<dyn Write + Send>) -> Self {
+    pub fn new(handle: Handle, output: Box<dyn Write + Send>) -> Self {
         Self {
-            keyboard,
-            screen,
+            handle,
+            output,
             input: Vec::new(),
             buffer_address: 0,
             buffer_length: 0,
-            may_interrupt: false,
-            rests_until: None,
+            is_interrupt_enabled: false,
+            holdoff_end: None,
         }
     }
 
     pub fn read(&mut self, register: u32) -> u32 {
         match register {
             BYTES_READY => {
-                self.keyboard.receive(&mut self.input, CHUNK_BYTES);
+                self.handle.receive(&mut self.input, CHUNK_BYTES);
                 if self.interrupts() {
-                    self.rests_until = Some(Instant::now() + LONG_REST);
+                    self.holdoff_end = Some(Instant::now() + LONG_HOLDOFF);
                 }
                 self.input.len() as u32
             }
@@ -71,69 +72,69 @@ impl Tty {
 
     pub fn write(&mut self, bus: &mut Bus, register: u32, value: u32) -> io::Result<()> {
         match (register, value) {
-            (PUT_CHARACTER, _) => self.show(&[value as u8])?,
+            (PUT_CHARACTER, _) => self.transmit(&[value as u8])?,
             (BUFFER_ADDRESS, _) => self.buffer_address = value,
             (BUFFER_LENGTH, _) => self.buffer_length = value,
-            (COMMAND, DISABLE_INTERRUPT) => self.may_interrupt = false,
-            (COMMAND, ENABLE_INTERRUPT) => self.may_interrupt = true,
-            (COMMAND, WRITE_BUFFER) => self.show_buffer(bus)?,
-            (COMMAND, READ_BUFFER) => self.fill_buffer(bus),
+            (COMMAND, DISABLE_INTERRUPT) => self.is_interrupt_enabled = false,
+            (COMMAND, ENABLE_INTERRUPT) => self.is_interrupt_enabled = true,
+            (COMMAND, WRITE_BUFFER) => self.transmit_buffer(bus)?,
+            (COMMAND, READ_BUFFER) => self.receive_buffer(bus),
             _ => {}
         }
         Ok(())
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.rests_until
+        self.holdoff_end
     }
 
     pub fn poll(&mut self, now: Instant) {
-        self.rests_until.take_if(|end| *end <= now);
-        self.keyboard.receive(&mut self.input, CHUNK_BYTES);
+        self.holdoff_end.take_if(|end| *end <= now);
+        self.handle.receive(&mut self.input, CHUNK_BYTES);
     }
 
     pub fn interrupts(&self) -> bool {
-        self.may_interrupt && !self.input.is_empty() && self.rests_until.is_none()
+        self.is_interrupt_enabled && !self.input.is_empty() && self.holdoff_end.is_none()
     }
 
-    fn fill_buffer(&mut self, bus: &mut Bus) {
+    fn receive_buffer(&mut self, bus: &mut Bus) {
         let count = self.input.len().min(self.buffer_length as usize);
         if count > 0 && bus.write(self.buffer_address, &self.input[..count]).is_ok() {
             self.input.drain(..count);
-            self.rests_until = Some(Instant::now() + SHORT_REST);
+            self.holdoff_end = Some(Instant::now() + SHORT_HOLDOFF);
         }
     }
 
     /// Stops at the first chunk that is not all in RAM.
-    fn show_buffer(&mut self, bus: &Bus) -> io::Result<()> {
+    fn transmit_buffer(&mut self, bus: &Bus) -> io::Result<()> {
         let (mut chunk, end) = ([0; CHUNK_BYTES], self.buffer_address.saturating_add(self.buffer_length));
         for address in (self.buffer_address..end).step_by(CHUNK_BYTES) {
             let chunk = &mut chunk[..CHUNK_BYTES.min((end - address) as usize)];
-            if bus.read(address, chunk).is_err() || self.keyboard.has_quit() {
+            if bus.read(address, chunk).is_err() || self.handle.has_quit() {
                 break;
             }
-            self.show(chunk)?;
+            self.transmit(chunk)?;
         }
         Ok(())
     }
 
-    fn show(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+    fn transmit(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
-            match patiently(|| self.screen.write(bytes))? {
+            match retrying(|| self.output.write(bytes))? {
                 0 => return Err(ErrorKind::WriteZero.into()),
                 count => bytes = &bytes[count..],
             }
         }
-        patiently(|| self.screen.flush())
+        retrying(|| self.output.flush())
     }
 }
 
-/// Another program may have left our terminal or pipe non-blocking.
-fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+/// Repeats a write until it is accepted, since another program may have left our terminal or pipe non-blocking.
+fn retrying<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match attempt() {
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                thread::sleep(SHORT_REST);
+                thread::sleep(RETRY_DELAY);
             }
             result => return result,
         }

@@ -4,7 +4,7 @@ mod block;
 mod queue;
 
 use longword::{Bus, Width};
-use queue::{Broken, Queue};
+use queue::{Malformed, Queue};
 use virtio_bindings::virtio_config::{
     VIRTIO_CONFIG_S_DRIVER_OK, VIRTIO_CONFIG_S_FEATURES_OK, VIRTIO_CONFIG_S_NEEDS_RESET, VIRTIO_F_VERSION_1,
 };
@@ -16,7 +16,7 @@ use crate::disk::Disk;
 const MAGIC: u32 = u32::from_le_bytes(*b"virt");
 const VERSION: u32 = 2;
 const VENDOR: u32 = u32::from_le_bytes(*b"LONG");
-const MODERN: u64 = 1 << VIRTIO_F_VERSION_1;
+const VERSION_1: u64 = 1 << VIRTIO_F_VERSION_1;
 const RUNNING: u32 = VIRTIO_CONFIG_S_FEATURES_OK | VIRTIO_CONFIG_S_DRIVER_OK;
 
 pub struct Transport {
@@ -28,17 +28,17 @@ pub struct Transport {
 #[derive(Default)]
 struct State {
     status: u32,
-    interrupts: u32,
+    interrupt_status: u32,
     /// Which half of the device's features, and of the driver's, the next access means.
-    offered_half: u32,
-    accepted_half: u32,
-    accepted: u64,
+    device_features_select: u32,
+    driver_features_select: u32,
+    driver_features: u64,
     /// There is only queue 0.
     selected_queue: u32,
     queue: Queue,
 }
 
-/// Reads a slot. An empty one has the device number 0.
+/// Reads a slot. An empty one has device ID 0.
 pub fn read(slot: Option<&Transport>, offset: u32, width: Width) -> u32 {
     let register = match (offset, slot) {
         (VIRTIO_MMIO_CONFIG.., Some(transport)) => {
@@ -69,23 +69,23 @@ impl Transport {
     }
 
     pub fn interrupts(&self) -> bool {
-        self.state.interrupts != 0
+        self.state.interrupt_status != 0
     }
 
-    fn offered(&self) -> u64 {
-        MODERN | block::features(&self.disk)
+    fn device_features(&self) -> u64 {
+        VERSION_1 | block::features(&self.disk)
     }
 
     fn register(&self, offset: u32) -> u32 {
         let state = &self.state;
         match offset {
             VIRTIO_MMIO_DEVICE_ID => VIRTIO_ID_BLOCK,
-            VIRTIO_MMIO_DEVICE_FEATURES if state.offered_half < 2 => {
-                (self.offered() >> (32 * state.offered_half)) as u32
+            VIRTIO_MMIO_DEVICE_FEATURES if state.device_features_select < 2 => {
+                (self.device_features() >> (32 * state.device_features_select)) as u32
             }
             VIRTIO_MMIO_QUEUE_NUM_MAX if state.selected_queue == 0 => queue::MAX_SIZE.into(),
             VIRTIO_MMIO_QUEUE_READY if state.selected_queue == 0 => state.queue.is_ready.into(),
-            VIRTIO_MMIO_INTERRUPT_STATUS => state.interrupts,
+            VIRTIO_MMIO_INTERRUPT_STATUS => state.interrupt_status,
             VIRTIO_MMIO_STATUS => state.status,
             // A length and a base of all ones say that there is no region of shared memory.
             VIRTIO_MMIO_SHM_LEN_LOW..=VIRTIO_MMIO_SHM_BASE_HIGH => u32::MAX,
@@ -97,12 +97,14 @@ impl Transport {
         let (state, value) = (&mut self.state, value.swap_bytes());
         let (queue, half) = (&mut state.queue, offset / 4 % 2);
         match offset {
-            VIRTIO_MMIO_DEVICE_FEATURES_SEL => state.offered_half = value,
-            VIRTIO_MMIO_DRIVER_FEATURES_SEL => state.accepted_half = value,
-            VIRTIO_MMIO_DRIVER_FEATURES => set_half(&mut state.accepted, state.accepted_half, value),
+            VIRTIO_MMIO_DEVICE_FEATURES_SEL => state.device_features_select = value,
+            VIRTIO_MMIO_DRIVER_FEATURES_SEL => state.driver_features_select = value,
+            VIRTIO_MMIO_DRIVER_FEATURES => {
+                set_half(&mut state.driver_features, state.driver_features_select, value)
+            }
             VIRTIO_MMIO_QUEUE_SEL => state.selected_queue = value,
             VIRTIO_MMIO_QUEUE_NOTIFY if value == 0 => self.notify(bus),
-            VIRTIO_MMIO_INTERRUPT_ACK => state.interrupts &= !value,
+            VIRTIO_MMIO_INTERRUPT_ACK => state.interrupt_status &= !value,
             VIRTIO_MMIO_STATUS => self.set_status(value),
             _ if state.selected_queue != 0 => {}
             VIRTIO_MMIO_QUEUE_NUM => queue.size = value,
@@ -125,8 +127,9 @@ impl Transport {
             self.state = State::default();
             return;
         }
-        let agrees = self.state.accepted & MODERN != 0 && self.state.accepted & !self.offered() == 0;
-        let refused = if agrees { 0 } else { VIRTIO_CONFIG_S_FEATURES_OK };
+        let is_valid = self.state.driver_features & VERSION_1 != 0
+            && self.state.driver_features & !self.device_features() == 0;
+        let refused = if is_valid { 0 } else { VIRTIO_CONFIG_S_FEATURES_OK };
         self.state.status = status & !refused | self.state.status & VIRTIO_CONFIG_S_NEEDS_RESET;
     }
 
@@ -136,15 +139,16 @@ impl Transport {
         if state.status & (RUNNING | VIRTIO_CONFIG_S_NEEDS_RESET) != RUNNING || !state.queue.is_ready {
             return;
         }
-        let serve =
-            |request: &[u8], reply: &mut [u8]| block::serve(&mut self.disk, state.accepted, request, reply);
+        let serve = |request: &[u8], reply: &mut [u8]| {
+            block::serve(&mut self.disk, state.driver_features, request, reply)
+        };
         let used_index = state.queue.used_index();
-        if let Err(Broken) = state.queue.serve(bus, serve) {
+        if let Err(Malformed) = state.queue.serve(bus, serve) {
             state.status |= VIRTIO_CONFIG_S_NEEDS_RESET;
-            state.interrupts |= VIRTIO_MMIO_INT_CONFIG;
+            state.interrupt_status |= VIRTIO_MMIO_INT_CONFIG;
         }
         if state.queue.used_index() != used_index && !state.queue.suppresses_notifications(bus) {
-            state.interrupts |= VIRTIO_MMIO_INT_VRING;
+            state.interrupt_status |= VIRTIO_MMIO_INT_VRING;
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A split virtqueue. Every address, length and index in it is the guest's, and is checked before use.
 //!
-//! The crates for this write through pointers into RAM, which would hide from the engine that code has changed.
+//! The published crates for virtqueues write through pointers into RAM, which would hide from the engine that code
+//! has changed.
 
 use longword::Bus;
 use virtio_bindings::virtio_ring::{
@@ -18,7 +19,7 @@ const INDEX: u64 = 2;
 const ENTRIES: u64 = 4;
 
 /// The driver has broken the queue's rules.
-pub struct Broken;
+pub struct Malformed;
 
 #[derive(Default)]
 pub struct Queue {
@@ -32,29 +33,29 @@ pub struct Queue {
     next: u16,
 }
 
-/// A request: all that the device may read, and the addresses and lengths of what it may write.
+/// A descriptor chain: its device-readable bytes, and the address and length of each device-writable buffer.
 #[derive(Default)]
 struct Chain {
     request: Vec<u8>,
     buffers: Vec<(u32, usize)>,
 }
 
-fn address(base: u64, offset: u64) -> Result<u32, Broken> {
-    base.saturating_add(offset).try_into().or(Err(Broken))
+fn address(base: u64, offset: u64) -> Result<u32, Malformed> {
+    base.saturating_add(offset).try_into().or(Err(Malformed))
 }
 
-fn read<const N: usize>(bus: &Bus, base: u64, offset: u64) -> Result<[u8; N], Broken> {
+fn read<const N: usize>(bus: &Bus, base: u64, offset: u64) -> Result<[u8; N], Malformed> {
     let mut bytes = [0; N];
-    bus.read(address(base, offset)?, &mut bytes).or(Err(Broken))?;
+    bus.read(address(base, offset)?, &mut bytes).or(Err(Malformed))?;
     Ok(bytes)
 }
 
-fn read_u16(bus: &Bus, base: u64, offset: u64) -> Result<u16, Broken> {
+fn read_u16(bus: &Bus, base: u64, offset: u64) -> Result<u16, Malformed> {
     read(bus, base, offset).map(u16::from_le_bytes)
 }
 
-fn write(bus: &mut Bus, address: u32, bytes: &[u8]) -> Result<(), Broken> {
-    bus.write(address, bytes).or(Err(Broken))
+fn write(bus: &mut Bus, address: u32, bytes: &[u8]) -> Result<(), Malformed> {
+    bus.write(address, bytes).or(Err(Malformed))
 }
 
 impl Queue {
@@ -73,12 +74,12 @@ impl Queue {
     pub fn serve(
         &mut self,
         bus: &mut Bus,
-        mut device: impl FnMut(&[u8], &mut [u8]) -> Result<(), Broken>,
-    ) -> Result<(), Broken> {
+        mut device: impl FnMut(&[u8], &mut [u8]) -> Result<(), Malformed>,
+    ) -> Result<(), Malformed> {
         // The index is read once, so that a reply which lands on it cannot keep us here.
         let count = read_u16(bus, self.available, INDEX)?.wrapping_sub(self.next);
         if !self.size.is_power_of_two() || self.size > MAX_SIZE.into() || u32::from(count) > self.size {
-            return Err(Broken);
+            return Err(Malformed);
         }
         for _ in 0..count {
             let slot = u64::from(u32::from(self.next) % self.size);
@@ -88,7 +89,7 @@ impl Queue {
             device(&chain.request, &mut reply)?;
             let mut rest = reply.as_slice();
             for (address, length) in chain.buffers {
-                write(bus, address, rest.split_off(..length).ok_or(Broken)?)?;
+                write(bus, address, rest.split_off(..length).ok_or(Malformed)?)?;
             }
             let entry = [head.into(), reply.len() as u32].map(u32::to_le_bytes);
             write(bus, address(self.used, ENTRIES + 8 * slot)?, entry.as_flattened())?;
@@ -98,7 +99,7 @@ impl Queue {
         Ok(())
     }
 
-    fn chain(&self, bus: &Bus, mut index: u16) -> Result<Chain, Broken> {
+    fn chain(&self, bus: &Bus, mut index: u16) -> Result<Chain, Malformed> {
         let (mut chain, mut room) = (Chain::default(), MAX_REQUEST_BYTES);
         // A longer chain is a loop.
         for _ in 0..self.size {
@@ -109,7 +110,7 @@ impl Queue {
                 u128::from_le_bytes(read(bus, self.descriptors, u64::from(index) * DESCRIPTOR_BYTES)?);
             let (start, length) = (address(fields as u64, 0)?, (fields >> 64) as u32);
             let has = |flag: u32| (fields >> 96) as u32 & flag != 0;
-            room = room.checked_sub(length).ok_or(Broken)?;
+            room = room.checked_sub(length).ok_or(Malformed)?;
             if has(VRING_DESC_F_INDIRECT) {
                 break;
             } else if has(VRING_DESC_F_WRITE) {
@@ -117,7 +118,7 @@ impl Queue {
             } else if chain.buffers.is_empty() {
                 let old = chain.request.len();
                 chain.request.resize(old + length as usize, 0);
-                bus.read(start, &mut chain.request[old..]).or(Err(Broken))?;
+                bus.read(start, &mut chain.request[old..]).or(Err(Malformed))?;
             } else {
                 break;
             }
@@ -126,6 +127,6 @@ impl Queue {
             }
             index = (fields >> 112) as u16;
         }
-        Err(Broken)
+        Err(Malformed)
     }
 }
