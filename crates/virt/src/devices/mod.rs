@@ -20,8 +20,17 @@ use crate::ending::Ending;
 use crate::error::Error;
 use crate::handle::Handle;
 
-/// The register of the machine's controller that ends the run.
-const POWER_COMMAND: u32 = 0x04;
+/// The registers of QEMU's virtual system controller, its one feature, and the commands of that feature.
+mod controller {
+    pub const FEATURES: u32 = 0x00;
+    pub const COMMAND: u32 = 0x04;
+
+    pub const POWER_CONTROL: u32 = 1;
+
+    pub const RESET: u32 = 1;
+    pub const HALT: u32 = 2;
+    pub const PANIC: u32 = 3;
+}
 
 pub struct Board {
     pics: Pics,
@@ -60,8 +69,8 @@ fn decode(offset: u32) -> Result<(Unit, u32), BusError> {
 impl Board {
     pub fn new(
         cpu: Remote,
-        keyboard: Handle,
-        screen: Box<dyn Write + Send>,
+        handle: Handle,
+        console: Box<dyn Write + Send>,
         disks: Vec<Disk>,
     ) -> Result<Self, Error> {
         if disks.len() > map::VIRTIO_SLOTS {
@@ -71,13 +80,13 @@ impl Board {
         Ok(Self {
             pics: Pics::new(cpu),
             clocks: [date; 2].map(Clock::new),
-            tty: Tty::new(keyboard, screen),
+            tty: Tty::new(handle, console),
             disks: disks.into_iter().map(Transport::new).collect(),
             outcome: None,
         })
     }
 
-    /// Rings the alarms that are due and takes in input. Gives the time at which to do so again.
+    /// Fires the alarms that are due and takes in input. Gives the time at which to do so again.
     pub fn poll(&mut self, now: Instant) -> Option<Instant> {
         self.clocks.iter_mut().for_each(|clock| clock.poll(now));
         self.tty.poll(now);
@@ -85,9 +94,9 @@ impl Board {
         self.deadline()
     }
 
-    /// Makes it as if the timer had stood still for so long.
-    pub fn hold_timer(&mut self, time: Duration) {
-        self.clocks[0].hold(time);
+    /// Sets the timer back, as if it had been stopped for `time`.
+    pub fn set_timer_back(&mut self, time: Duration) {
+        self.clocks[0].set_back(time);
     }
 
     fn deadline(&self) -> Option<Instant> {
@@ -127,9 +136,9 @@ impl Board {
                 }
             }
             Unit::Controller => match (register, value) {
-                (POWER_COMMAND, 1) => self.outcome = Some(Ok(Ending::Reset)),
-                (POWER_COMMAND, 2) => self.outcome = Some(Ok(Ending::PowerOff)),
-                (POWER_COMMAND, 3) => self.outcome = Some(Ok(Ending::Panic)),
+                (controller::COMMAND, controller::RESET) => self.outcome = Some(Ok(Ending::Reset)),
+                (controller::COMMAND, controller::HALT) => self.outcome = Some(Ok(Ending::PowerOff)),
+                (controller::COMMAND, controller::PANIC) => self.outcome = Some(Ok(Ending::Panic)),
                 _ => {}
             },
             Unit::Virtio(slot) => {
@@ -158,6 +167,7 @@ impl Device for Board {
             Unit::Pic(number) => self.pics.read(number, register),
             Unit::Clock(number) => self.clocks[number].read(register),
             Unit::Tty => self.change(bus, unit, |board, _| board.tty.read(register)),
+            Unit::Controller if register == controller::FEATURES => controller::POWER_CONTROL,
             Unit::Controller => 0,
         })
     }
