@@ -50,9 +50,9 @@ impl Wanted {
         self.0.contains(&point)
     }
 
-    /// Removes a watchpoint, and tells whether it was there.
-    pub fn remove(&mut self, address: u32, length: u32, kind: WatchKind) -> bool {
-        self.0.remove(&Watchpoint::new(address, length, kind))
+    /// Removes a watchpoint, if it is there.
+    pub fn remove(&mut self, address: u32, length: u32, kind: WatchKind) {
+        self.0.remove(&Watchpoint::new(address, length, kind));
     }
 
     /// Whether gdb still has the trigger's watchpoint. It would take a report of any other for a stray

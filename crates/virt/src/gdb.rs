@@ -245,6 +245,7 @@ impl Breakpoints for Guest<'_> {
     supported! { support_sw_breakpoint SwBreakpointOps support_hw_watchpoint HwWatchpointOps }
 }
 
+/// The protocol asks that adding and removing be idempotent, here and for breakpoints.
 impl HwWatchpoint for Guest<'_> {
     fn add_hw_watchpoint(&mut self, address: u32, length: u32, kind: WatchKind) -> TargetResult<bool, Self> {
         Ok(self.wanted.add(address, length, kind))
@@ -256,7 +257,8 @@ impl HwWatchpoint for Guest<'_> {
         length: u32,
         kind: WatchKind,
     ) -> TargetResult<bool, Self> {
-        Ok(self.wanted.remove(address, length, kind))
+        self.wanted.remove(address, length, kind);
+        Ok(true)
     }
 }
 
@@ -269,6 +271,7 @@ impl SwBreakpoint for Guest<'_> {
 
     fn remove_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
         self.machine.cpu.remove_breakpoint(address);
-        Ok(self.breakpoints.remove(&address))
+        self.breakpoints.remove(&address);
+        Ok(true)
     }
 }

@@ -2,6 +2,7 @@
 
 mod devices;
 mod disks;
+mod gdb;
 mod guest;
 mod loading;
 mod support;
