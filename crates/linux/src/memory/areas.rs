@@ -111,6 +111,12 @@ impl Areas {
         self.within(address..address.saturating_add(1)).next().map(|(_, area)| area)
     }
 
+    /// The first area that overlaps a range, and its start, which may lie below the range.
+    pub fn first_overlap(&self, range: Range<u32>) -> Option<(u32, Area)> {
+        let (part, area) = self.within(range).next()?;
+        self.by_start.range(..=part.start).next_back().map(|(&start, _)| (start, area))
+    }
+
     pub fn is_free(&self, range: Range<u32>) -> bool {
         self.within(range).next().is_none()
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
 
-use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_READ, PROT_WRITE};
+use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_GROWSDOWN, PROT_READ, PROT_WRITE};
 use longword::Permission;
 
 use super::areas::{Area, Areas, Kind};
@@ -326,14 +326,19 @@ impl Memory {
         }
     }
 
+    /// `mprotect`. With `PROT_GROWSDOWN` the range starts where its first area does, which must grow down.
     pub fn protect(&self, address: u32, length: u32, protection: i32) -> Result {
-        let (areas, range) = (&mut lock(&self.areas), pages(address, length, ENOMEM)?);
+        let (areas, mut range) = (&mut lock(&self.areas), pages(address, length, ENOMEM)?);
+        if protection & PROT_GROWSDOWN != 0 && !range.is_empty() {
+            let (start, area) = areas.first_overlap(range.clone()).ok_or(ENOMEM)?;
+            range.start = area.grows_down.then_some(start).ok_or(EINVAL)?;
+        }
         if !areas.is_mapped(range.clone()) {
             return Err(ENOMEM);
         }
-        self.protect_range(areas, range, protection)?;
+        self.protect_range(areas, range.clone(), protection & !PROT_GROWSDOWN)?;
         if protection & PROT_EXEC != 0 {
-            self.space.flush_code(address, length);
+            self.space.flush_code(range.start, range.len() as u32);
         }
         Ok(0)
     }

@@ -87,13 +87,10 @@ pub fn map_shared(c: &Call, place: Place, length: u32, protection: i32, backing:
 
 fn protect(c: &Call, address: u32, length: u32, protection: i32) -> Result {
     const PROT_SEM: i32 = 8;
-    // The loader makes the stack executable with PROT_GROWSDOWN. Any page that can be read is that already.
-    match protection & !(PROT_SEM | libc::PROT_GROWSDOWN) {
-        plain if plain & !(PROT_READ | PROT_WRITE | PROT_EXEC) == 0 => {
-            c.memory.protect(address, length, plain)
-        }
-        _ => Err(EINVAL),
+    if protection & !(PROT_READ | PROT_WRITE | PROT_EXEC | PROT_SEM | libc::PROT_GROWSDOWN) != 0 {
+        return Err(EINVAL);
     }
+    c.memory.protect(address, length, protection & !PROT_SEM)
 }
 
 /// The pages that a range touches. We check that they are mapped, since to the host our whole reservation is.

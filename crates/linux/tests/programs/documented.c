@@ -31,6 +31,29 @@ static void ranges(void) {
     CHECK(FAILS(EINVAL, munlock(pages, -4096)));
 }
 
+/* Whether a page can be written, which a call can tell without a signal. */
+static int is_writable(char *page) { return syscall(SYS_getcwd, page, 4096) > 0; }
+
+/* mprotect(2): PROT_GROWSDOWN reaches the start of a mapping that grows down, and suits no other. */
+static void growth(void) {
+    const int zeros = MAP_PRIVATE | MAP_ANONYMOUS, protection = PROT_READ | PROT_GROWSDOWN;
+    char *plain = mmap(0, 6 * 4096, PROT_READ | PROT_WRITE, zeros, -1, 0), *stack = plain + 2 * 4096;
+    CHECK(mmap(stack, 4 * 4096, PROT_READ | PROT_WRITE, zeros | MAP_FIXED | MAP_GROWSDOWN, -1, 0) == stack);
+    CHECK(mprotect(stack + 2 * 4096, 4096, protection) == 0);
+    CHECK(is_writable(stack - 4096) && !is_writable(stack) && !is_writable(stack + 2 * 4096));
+    CHECK(is_writable(stack + 3 * 4096));
+    CHECK(FAILS(EINVAL, mprotect(plain, 4096, protection)));
+    CHECK(mprotect(plain, 0, protection) == 0);
+
+    CHECK(munmap(stack - 4096, 4096) == 0);
+    CHECK(FAILS(ENOMEM, mprotect(stack - 4096, 4096, protection)));
+    CHECK(mprotect(stack - 4096, 2 * 4096, protection | PROT_WRITE) == 0);
+    CHECK(is_writable(stack) && !is_writable(stack + 4096));
+
+    /* The dynamic loader makes the first stack executable in this way. */
+    CHECK(mprotect((void *)((uintptr_t)&plain & -4096), 4096, protection | PROT_WRITE | PROT_EXEC) == 0);
+}
+
 /* sched_setattr(2): a structure with fields that the kernel lacks is told the kernel's size. */
 static void scheduling(void) {
     uint32_t attributes[256] = {sizeof attributes, [255] = 1};
@@ -87,6 +110,6 @@ static void fault_codes(void) {
 
 int main(void) {
     alarm(60);
-    ranges(), scheduling(), priority(), timestamps(), fault_codes();
+    ranges(), growth(), scheduling(), priority(), timestamps(), fault_codes();
     return failures != 0;
 }
