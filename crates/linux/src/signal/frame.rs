@@ -86,13 +86,9 @@ impl Signals {
                 context,
             };
             memory.write(address, frame)?;
-            if stack.ss_flags & AUTO_DISARM != 0 {
-                self.stack.set(NO_STACK);
-            }
         } else {
             address = place(Frame::SIZE + exception_frame.extra.len());
             let [sc_usp, sc_d0, sc_d1, sc_a0, sc_a1] = SCRATCH.map(|register| registers[register]);
-
             let context = SignalContext {
                 sc_mask: mask[0],
                 sc_usp,
@@ -117,6 +113,10 @@ impl Signals {
                 context,
             };
             memory.write_bytes(address, &[&frame.to_bytes()[..], &exception_frame.extra].concat())?;
+        }
+        // Linux disarms the stack for either frame, though only the real-time one can restore it.
+        if stack.ss_flags & AUTO_DISARM != 0 {
+            self.stack.set(NO_STACK);
         }
         cpu.set_float_exception_pending(false);
         cpu.set_register(SP, address);

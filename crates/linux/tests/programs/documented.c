@@ -108,8 +108,29 @@ static void fault_codes(void) {
     CHECK(code_seen == SEGV_ACCERR);
 }
 
+static stack_t stack_seen;
+
+static void note_stack(int signal) { sigaltstack(0, &stack_seen); }
+
+/* sigaltstack(2): SS_AUTODISARM clears the stack on entry to any handler. Only SA_SIGINFO's frame on m68k holds
+   the settings to restore. */
+static void disarming(void) {
+    static char room[1 << 16];
+    const int autodisarm = 1u << 31;
+    for (int flags = 0; flags <= SA_SIGINFO; flags += SA_SIGINFO) {
+        stack_t after, armed = {.ss_sp = room, .ss_flags = autodisarm, .ss_size = sizeof room};
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_stack, .sa_flags = SA_ONSTACK | flags}, 0);
+        stack_seen = armed;
+        CHECK(sigaltstack(&armed, 0) == 0 && raise(SIGUSR1) == 0 && stack_seen.ss_flags == SS_DISABLE);
+        CHECK(sigaltstack(0, &after) == 0);
+#ifdef __m68k__
+        CHECK(after.ss_flags == (flags ? autodisarm : SS_DISABLE));
+#endif
+    }
+}
+
 int main(void) {
     alarm(60);
-    ranges(), growth(), scheduling(), priority(), timestamps(), fault_codes();
+    ranges(), growth(), scheduling(), priority(), timestamps(), fault_codes(), disarming();
     return failures != 0;
 }
