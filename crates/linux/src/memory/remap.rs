@@ -42,6 +42,7 @@ impl Memory {
             return Err(EINVAL);
         }
         if old.is_empty() {
+            // Without `MREMAP_MAYMOVE`, Linux finds no room to grow in place, though its manual says `EINVAL`.
             return self.remap_and_keep(areas, old, length, destination.ok_or(ENOMEM));
         }
         let kept = old.start..old.start + length.min(old.len() as u32);

@@ -54,6 +54,16 @@ static void growth(void) {
     CHECK(mprotect((void *)((uintptr_t)&plain & -4096), 4096, protection | PROT_WRITE | PROT_EXEC) == 0);
 }
 
+/* mremap(2): an old size of zero needs shared memory and MREMAP_MAYMOVE. Without the flag the page says EINVAL,
+   but the kernel gives ENOMEM. */
+static void duplicates(void) {
+    char *shared = mmap(0, 4096, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    char *private = mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(FAILS(ENOMEM, (long)mremap(shared, 0, 4096, 0)));
+    CHECK(FAILS(EINVAL, (long)mremap(private, 0, 4096, 0)));
+    CHECK(FAILS(EINVAL, (long)mremap(private, 0, 4096, MREMAP_MAYMOVE)));
+}
+
 /* sched_setattr(2): a structure with fields that the kernel lacks is told the kernel's size. */
 static void scheduling(void) {
     uint32_t attributes[256] = {sizeof attributes, [255] = 1};
@@ -131,6 +141,6 @@ static void disarming(void) {
 
 int main(void) {
     alarm(60);
-    ranges(), growth(), scheduling(), priority(), timestamps(), fault_codes(), disarming();
+    ranges(), growth(), duplicates(), scheduling(), priority(), timestamps(), fault_codes(), disarming();
     return failures != 0;
 }
