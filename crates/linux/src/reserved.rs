@@ -1,8 +1,9 @@
 //! The descriptors that we keep among the guest's. They have high numbers, and the guest cannot close them.
 
-use crate::host::{self, sys};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
+
+use crate::host::{self, sys};
 
 /// Standard error, while calls are traced or counters are wanted.
 pub static REPORTS: Reserved = Reserved::new();

@@ -1,12 +1,12 @@
 //! Guest buffers that a host system call reads or writes itself.
 #![allow(unsafe_code)]
 
-use crate::host::{Argument, Sink, Source, Text, Word, Words};
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE};
 use longword::Permission;
 
 use super::staging::Staged;
 use super::{Memory, PAGE, page_floor};
+use crate::host::{Argument, Sink, Source, Text, Word, Words};
 
 /// A page above the guest's, in a host page that is never mapped.
 const INACCESSIBLE: u32 = 0xf800_0000;
@@ -45,7 +45,7 @@ impl Drop for Bounce<'_> {
     }
 }
 
-/// The same for a string, whose length the host finds for itself.
+/// A guest string that is lent to the host, which finds its length for itself.
 pub struct GuestString<'a>(GuestBuffer<'a>);
 
 impl Argument for &GuestBuffer<'_> {

@@ -97,7 +97,7 @@ impl Memory {
         if flags & !(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) != 0 || flags & !MCL_ONFAULT == 0 {
             return Err(EINVAL);
         }
-        let (areas, how) = (&mut lock(&self.areas), u32::from(flags & MCL_ONFAULT != 0));
+        let (areas, lock_flags) = (&mut lock(&self.areas), u32::from(flags & MCL_ONFAULT != 0));
         // Locking nothing asks whether the process may lock at all.
         sys::mlock2(0, 0, 0).run()?;
         for (mut range, area) in
@@ -107,12 +107,12 @@ impl Memory {
                 let top = if range.contains(&stack_pointer) { stack_pointer } else { range.end };
                 range.start = range.start.max(page_floor(top).saturating_sub(STACK_IN_USE));
             }
-            self.lock_range(areas, range, area, how).inspect_err(|_| {
+            self.lock_range(areas, range, area, lock_flags).inspect_err(|_| {
                 areas.forget_locks();
                 _ = sys::munlockall().run();
             })?;
         }
-        areas.future_lock_flags = (flags & MCL_FUTURE != 0).then_some(how);
+        areas.future_lock_flags = (flags & MCL_FUTURE != 0).then_some(lock_flags);
         Ok(0)
     }
 

@@ -208,8 +208,9 @@ impl Memory {
         if end < range.end {
             self.mark_past_end(areas, end..range.end);
         }
-        let how = areas.future_lock_flags;
-        if how.is_some_and(|how| self.lock_range(areas, range.start..end, area, how).is_err()) {
+        if let Some(flags) = areas.future_lock_flags
+            && self.lock_range(areas, range.start..end, area, flags).is_err()
+        {
             return self.unmap_range(areas, range).and(Err(EAGAIN));
         }
         Ok(())

@@ -10,8 +10,7 @@ use libc::{
     SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH, SIGXCPU, SIGXFSZ,
 };
 
-use super::HostAction;
-use super::{COUNT, FAULT_SET, FAULTS, UNBLOCKABLE, bit};
+use super::{COUNT, FAULT_SET, FAULTS, HostAction, UNBLOCKABLE, bit};
 use crate::errno::{EINVAL, Result};
 use crate::sync::lock;
 

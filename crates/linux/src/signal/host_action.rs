@@ -1,10 +1,10 @@
 //! What the host does with a signal.
 #![allow(unsafe_code)]
 
-use crate::host::Syscall;
 use libc::{SA_NOCLDSTOP, SA_NOCLDWAIT, SA_RESTART, SIG_DFL, SIG_IGN, SYS_rt_sigaction};
 
 use super::SET_BYTES;
+use crate::host::Syscall;
 
 /// The kernel's `struct sigaction`. Its handler is `SIG_DFL`, `SIG_IGN`, or one that was already installed.
 #[derive(Clone, Copy, Default)]

@@ -9,7 +9,6 @@ mod host_action;
 mod info;
 
 use std::cell::Cell;
-
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 

@@ -166,8 +166,9 @@ fn attempt(c: &Call, plan: &PendingExec) -> Result {
     c.thread.signals.with_exec_state(|cancel| {
         let mut outcome = Err(ENOEXEC);
         for Attempt { dirfd, path, flags, lists } in &plan.attempts {
-let [arguments, environment] = &**lists;
-outcome = sys::execveat(*dirfd, &**path, arguments, environment, *flags).run_unless(cancel).and(Ok(0));
+            let [arguments, environment] = &**lists;
+            let call = sys::execveat(*dirfd, &**path, arguments, environment, *flags);
+            outcome = call.run_unless(cancel).and(Ok(0));
             if !plan.is_guest || matches!(outcome, Err(RESTART | E2BIG | ENOMEM)) {
                 return outcome;
             }

@@ -10,7 +10,6 @@ use longword::Permission;
 
 use super::Call;
 use super::table::calls;
-
 use super::time::TimeWidth::{self, Time32, Time64};
 use crate::abi::SignalInfo;
 use crate::errno::{EAGAIN, EDEADLK, EINTR, EINVAL, ENOSYS, EPERM, ESRCH, ETIMEDOUT, RESTART, Result};

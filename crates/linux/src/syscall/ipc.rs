@@ -7,7 +7,6 @@ use super::Call;
 use super::mappings::map_shared;
 use super::table::calls;
 use super::time::TimeWidth::{self, Time32, Time64};
-
 use crate::abi::IpcPermission;
 use crate::errno::{E2BIG, EEXIST, EINVAL, ENOSYS, Result};
 use crate::host::sys::{MSG_STAT_ANY, SHM_INFO, SHM_STAT, SHM_STAT_ANY};
@@ -32,7 +31,6 @@ calls! { c;
 }
 
 const MAX_MESSAGE_BYTES: u32 = 16 << 20;
-
 const MAX_OPERATIONS: u32 = 1 << 16;
 /// The field of `struct seminfo` that limits the operations of one call.
 const SEMOPM: usize = 5;

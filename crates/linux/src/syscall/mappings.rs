@@ -32,7 +32,7 @@ calls! { c;
         map(c, address, length, protection as i32, flags as i32, fd, u64::from(page) * u64::from(PAGE));
     237 mincore(address: addr, length: uint, answer: addr) =>
         c.memory.report_residence(address, length, answer);
-    238 madvise(address: addr, length: uint, advice: int) ;
+    238 madvise(address: addr, length: uint, advice: int);
     374 membarrier(command: hex, flags: hex, cpu: int) = membarrier;
     375 mlock2(address: addr, length: uint, flags: hex) => lock(c, address, length, Some(flags));
 }

@@ -6,7 +6,6 @@ use longword::Permission;
 
 use super::Call;
 use super::table::calls;
-
 use super::time::TimeWidth::{self, Time32, Time64};
 use crate::abi::{self, EpollEvent, PollFd};
 use crate::errno::{EINVAL, RESTART, Result};

@@ -9,7 +9,6 @@ use libc::{
 
 use super::Call;
 use super::sockets::swap_address;
-
 use crate::errno::{EINVAL, ENOPROTOOPT, Errno, Result};
 use crate::host::{self, Syscall, Word};
 use crate::wire::{Wire, swap_fields};
@@ -17,7 +16,7 @@ use crate::wire::{Wire, swap_fields};
 const MAX_VALUE_BYTES: u32 = 1 << 16;
 /// The 32-bit fields of `struct tcp_info` end here.
 const TCP_INFO_BYTES: u32 = 104;
-const STORAGE_BYTES: usize = size_of::<libc::sockaddr_storage>();
+const STORAGE_BYTES: usize = size_of::<host::AddressBytes>();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {

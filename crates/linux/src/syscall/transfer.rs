@@ -192,7 +192,6 @@ impl Call<'_> {
             return buffers.lend(self, Permission::ReadWrite, read);
         }
         let mut bytes = buffer(buffers.length().min(MAX_RECORD_BYTES))?;
-
         let length =
             self.thread.signals.with_faults_pending_on_host(|| read(&[IoVec::new(&mut bytes[..])]))?;
         bytes.truncate(length as usize);

@@ -37,7 +37,6 @@ pub struct Attempt {
 #[derive(Default)]
 pub struct PendingExec {
     pub attempts: Vec<Attempt>,
-
     /// Whether the program is for m68k.
     pub is_guest: bool,
     /// The program, if we have opened it for the next run of this command.

@@ -34,7 +34,7 @@ impl Area {
     }
 
     /// Whether one shared host page can serve both.
-    fn shows_same(self, other: Self) -> bool {
+    fn maps_same_object(self, other: Self) -> bool {
         let origin = |area: Self| area.file.map(|file| file.origin);
         self.view.is_some() && self.view == other.view && origin(self) == origin(other)
     }
@@ -73,10 +73,10 @@ impl Memory {
     ) -> Option<u32> {
         let size = self.host_page;
         let (Alignment::Private(offset) | Alignment::Shared(offset)) = alignment else {
-            let is_open = |address| areas.host_backings.at(size, address) == HostBacking::Anonymous;
+            let is_anonymous = |address| areas.host_backings.at(size, address) == HostBacking::Anonymous;
             return areas.find_room(length, |Range { start, end }| {
-                let start = if is_open(start) { start } else { size.ceil(start) };
-                start..if is_open(end) { end } else { size.floor(end) }
+                let start = if is_anonymous(start) { start } else { size.ceil(start) };
+                start..if is_anonymous(end) { end } else { size.floor(end) }
             });
         };
         let padded = length.checked_add(offset % size.0)?.checked_next_multiple_of(size.0)?;
@@ -90,7 +90,7 @@ impl Memory {
             (None, None) => true,
             (None, Some(_)) => area.is_placeholder(),
             (Some(_), None) => other.is_placeholder() && self.holds_zeros(areas, part),
-            (Some(_), Some(_)) => area.shows_same(other),
+            (Some(_), Some(_)) => area.maps_same_object(other),
         })
     }
 

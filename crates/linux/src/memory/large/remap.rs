@@ -76,9 +76,9 @@ impl Memory {
         } else {
             self.copy(areas, from.clone(), to)
         };
-        let settled = self.sync_host_pages(areas, from.clone());
+        let synced = self.sync_host_pages(areas, from.clone());
         self.grant(areas, from);
-        outcome.and(settled)
+        outcome.and(synced)
     }
 
     /// The host moves one of its own mappings at a time, and does not tell where they end, so this halves the
