@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
 
-use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_READ, PROT_WRITE};
+use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_EXEC, PROT_GROWSDOWN, PROT_READ, PROT_WRITE};
 use longword::Permission;
 
 use super::areas::{Area, Areas, Kind};
@@ -208,8 +208,9 @@ impl Memory {
         if end < range.end {
             self.mark_past_end(areas, end..range.end);
         }
-        let how = areas.future_lock_flags;
-        if how.is_some_and(|how| self.lock_range(areas, range.start..end, area, how).is_err()) {
+        if let Some(flags) = areas.future_lock_flags
+            && self.lock_range(areas, range.start..end, area, flags).is_err()
+        {
             return self.unmap_range(areas, range).and(Err(EAGAIN));
         }
         Ok(())
@@ -326,14 +327,19 @@ impl Memory {
         }
     }
 
+    /// `mprotect`. With `PROT_GROWSDOWN` the range starts where its first area does, which must grow down.
     pub fn protect(&self, address: u32, length: u32, protection: i32) -> Result {
-        let (areas, range) = (&mut lock(&self.areas), pages(address, length, ENOMEM)?);
+        let (areas, mut range) = (&mut lock(&self.areas), pages(address, length, ENOMEM)?);
+        if protection & PROT_GROWSDOWN != 0 && !range.is_empty() {
+            let (start, area) = areas.first_overlap(range.clone()).ok_or(ENOMEM)?;
+            range.start = area.grows_down.then_some(start).ok_or(EINVAL)?;
+        }
         if !areas.is_mapped(range.clone()) {
             return Err(ENOMEM);
         }
-        self.protect_range(areas, range, protection)?;
+        self.protect_range(areas, range.clone(), protection & !PROT_GROWSDOWN)?;
         if protection & PROT_EXEC != 0 {
-            self.space.flush_code(address, length);
+            self.space.flush_code(range.start, range.len() as u32);
         }
         Ok(0)
     }

@@ -31,6 +31,39 @@ static void ranges(void) {
     CHECK(FAILS(EINVAL, munlock(pages, -4096)));
 }
 
+/* Whether a page can be written, which a call can tell without a signal. */
+static int is_writable(char *page) { return syscall(SYS_getcwd, page, 4096) > 0; }
+
+/* mprotect(2): PROT_GROWSDOWN reaches the start of a mapping that grows down, and suits no other. */
+static void growth(void) {
+    const int zeros = MAP_PRIVATE | MAP_ANONYMOUS, protection = PROT_READ | PROT_GROWSDOWN;
+    char *plain = mmap(0, 6 * 4096, PROT_READ | PROT_WRITE, zeros, -1, 0), *stack = plain + 2 * 4096;
+    CHECK(mmap(stack, 4 * 4096, PROT_READ | PROT_WRITE, zeros | MAP_FIXED | MAP_GROWSDOWN, -1, 0) == stack);
+    CHECK(mprotect(stack + 2 * 4096, 4096, protection) == 0);
+    CHECK(is_writable(stack - 4096) && !is_writable(stack) && !is_writable(stack + 2 * 4096));
+    CHECK(is_writable(stack + 3 * 4096));
+    CHECK(FAILS(EINVAL, mprotect(plain, 4096, protection)));
+    CHECK(mprotect(plain, 0, protection) == 0);
+
+    CHECK(munmap(stack - 4096, 4096) == 0);
+    CHECK(FAILS(ENOMEM, mprotect(stack - 4096, 4096, protection)));
+    CHECK(mprotect(stack - 4096, 2 * 4096, protection | PROT_WRITE) == 0);
+    CHECK(is_writable(stack) && !is_writable(stack + 4096));
+
+    /* The dynamic loader makes the first stack executable in this way. */
+    CHECK(mprotect((void *)((uintptr_t)&plain & -4096), 4096, protection | PROT_WRITE | PROT_EXEC) == 0);
+}
+
+/* mremap(2): an old size of zero needs shared memory and MREMAP_MAYMOVE. Without the flag the page says EINVAL,
+   but the kernel gives ENOMEM. */
+static void duplicates(void) {
+    char *shared = mmap(0, 4096, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    char *private = mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(FAILS(ENOMEM, (long)mremap(shared, 0, 4096, 0)));
+    CHECK(FAILS(EINVAL, (long)mremap(private, 0, 4096, 0)));
+    CHECK(FAILS(EINVAL, (long)mremap(private, 0, 4096, MREMAP_MAYMOVE)));
+}
+
 /* sched_setattr(2): a structure with fields that the kernel lacks is told the kernel's size. */
 static void scheduling(void) {
     uint32_t attributes[256] = {sizeof attributes, [255] = 1};
@@ -85,8 +118,29 @@ static void fault_codes(void) {
     CHECK(code_seen == SEGV_ACCERR);
 }
 
+static stack_t stack_seen;
+
+static void note_stack(int signal) { sigaltstack(0, &stack_seen); }
+
+/* sigaltstack(2): SS_AUTODISARM clears the stack on entry to any handler. Only SA_SIGINFO's frame on m68k holds
+   the settings to restore. */
+static void disarming(void) {
+    static char room[1 << 16];
+    const int autodisarm = 1u << 31;
+    for (int flags = 0; flags <= SA_SIGINFO; flags += SA_SIGINFO) {
+        stack_t after, armed = {.ss_sp = room, .ss_flags = autodisarm, .ss_size = sizeof room};
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_stack, .sa_flags = SA_ONSTACK | flags}, 0);
+        stack_seen = armed;
+        CHECK(sigaltstack(&armed, 0) == 0 && raise(SIGUSR1) == 0 && stack_seen.ss_flags == SS_DISABLE);
+        CHECK(sigaltstack(0, &after) == 0);
+#ifdef __m68k__
+        CHECK(after.ss_flags == (flags ? autodisarm : SS_DISABLE));
+#endif
+    }
+}
+
 int main(void) {
     alarm(60);
-    ranges(), scheduling(), priority(), timestamps(), fault_codes();
+    ranges(), growth(), duplicates(), scheduling(), priority(), timestamps(), fault_codes(), disarming();
     return failures != 0;
 }
