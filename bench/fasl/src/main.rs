@@ -2,7 +2,6 @@
 //!
 //! Each run is a new process that starts from the file, so it pays for its I/O and its page faults.
 
-use std::fmt::Write;
 use std::fs;
 use std::hint::black_box;
 use std::path::Path;
@@ -104,8 +103,8 @@ fn records(count: usize) -> String {
         let (weight, serial, kind) = (rng.f64() * 1000.0, rng.u64(..1 << 40), rng.u8(..200));
         let readings = [(); 5].map(|()| rng.i16(-999..9999).to_string()).join(" ");
         let name = format!("\"{first} {}\"", rng.u16(..));
-        writeln!(text, "(:id {id} :name {name} :weight {weight:.9}d0 :serial {serial} kind-{kind} ({second} {third}) #({readings}))")
-            .unwrap();
+        text += &format!("(:id {id} :name {name} :weight {weight:.9}d0 :serial {serial} ");
+        text += &format!("kind-{kind} ({second} {third}) #({readings}))\n");
     }
     text + "))\n"
 }

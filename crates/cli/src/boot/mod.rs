@@ -22,7 +22,7 @@ use crate::input::Input;
 /// guest powers off, 3 when it panics, reboots or cannot go on, and 130 when you quit.
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  longword boot vmlinux --initrd initramfs --disk disk --append 'quiet run=sh'"
+    after_help = "Example:\n  longword boot vmlinux --initrd initramfs --disk disk --append 'quiet run=shell'"
 )]
 pub struct Arguments {
     /// An ELF file

@@ -39,7 +39,7 @@ pub struct LinuxOptions {
     #[arg(short = '0', value_name = "ARGV0", allow_hyphen_values = true)]
     name: Option<OsString>,
     /// Run threads, and processes that share memory, at the same time. This gives up what m68k programs and
-    /// their C library assume: that any one instruction is indivisible, and that no access is seen out of order.
+    /// their C library assume: that any one instruction is atomic, and that no access is seen out of order.
     /// Counts and semaphores can then lose updates, and memory that is unmapped while in use ends the process
     #[arg(long)]
     parallel: bool,

@@ -87,7 +87,9 @@ impl Layout {
             // The three kinds of timestamp, with 32-bit and then 64-bit seconds.
             (SOL_SOCKET, 29 | 35 | 37) => Longs,
             (SOL_SOCKET, 61 | 63..=65) => Wide,
+            // A security label.
             (SOL_SOCKET, 3) => BYTES,
+            // Descriptors, credentials, a pidfd, a priority, a mark, a count of drops and a Wi-Fi status.
             (SOL_SOCKET, 1 | 2 | 4 | 12 | 36 | 40 | 41) => INTS,
             (IPPROTO_IP, libc::IP_PKTINFO) => Ints(0, 4),
             (IPPROTO_IP, libc::IP_RECVOPTS | libc::IP_RETOPTS) => BYTES,
@@ -115,14 +117,17 @@ impl Layout {
         }
     }
 
-    /// The layout of an option's value.
+    /// The layout of an option's value. The runs of options that are plain `int`s go by their numbers in Linux's
+    /// `asm-generic/socket.h`, `in.h`, `in6.h`, `tcp.h`, `udp.h`, `netlink.h` and `if_packet.h`.
     fn of_option(level: i32, option: i32) -> Result<Self> {
         Ok(match (level, option) {
             (SOL_SOCKET, libc::SO_RCVTIMEO | libc::SO_SNDTIMEO) => Longs,
             // The two cookies, and the timeouts with 64-bit seconds.
             (SOL_SOCKET, 57 | 66 | 67 | 71) => Wide,
             (SOL_SOCKET, libc::SO_BINDTODEVICE | libc::SO_PEERSEC) => BYTES,
-            (SOL_SOCKET, libc::SO_PEERNAME) | (IPPROTO_IP | IPPROTO_IPV6, 80) => Socket(&[]),
+            (SOL_SOCKET, libc::SO_PEERNAME) | (IPPROTO_IP | IPPROTO_IPV6, libc::SO_ORIGINAL_DST) => {
+                Socket(&[])
+            }
             (SOL_SOCKET, libc::SO_MAX_PACING_RATE) => Ints(0, 4),
             (
                 SOL_SOCKET,
@@ -132,11 +137,13 @@ impl Layout {
                 Ints(8, 12)
             }
             (IPPROTO_IP, libc::IP_MSFILTER) => Ints(8, 16),
-            // Interfaces for unicast are numbered in the network's order.
+            // Filters by source hold only addresses, and interfaces for unicast are in the network's order.
             (IPPROTO_IP, libc::IP_OPTIONS | 37..=40 | libc::IP_UNICAST_IF) => BYTES,
             (IPPROTO_IP | IPPROTO_IPV6, libc::MCAST_JOIN_GROUP..=libc::MCAST_LEAVE_SOURCE_GROUP) => Group,
             (IPPROTO_IP, 1..=3 | 5..=8 | 10..=15 | 18..=26 | 33 | 34 | 49 | 51 | 52) => INTS,
+            // Joining and leaving a group, for multicast and for anycast.
             (IPPROTO_IPV6, 20 | 21 | 27 | 28 | libc::IPV6_PKTINFO) => Ints(16, 20),
+            // Extension headers.
             (IPPROTO_IPV6, 54 | 55 | 57 | 59 | libc::IPV6_UNICAST_IF) => BYTES,
             (
                 IPPROTO_IPV6,

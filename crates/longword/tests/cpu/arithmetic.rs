@@ -64,7 +64,7 @@ fn sums_and_differences_carry_and_overflow_at_every_width() {
                 }
             }
         }
-        rig.way.confirm(rig);
+        rig.tier.confirm(rig);
     });
 }
 

@@ -48,7 +48,7 @@ fn each_field(mode: u32, test: impl Fn(&mut Rig, &str, u32, i32, u32)) {
                 }
             }
         }
-        rig.way.confirm(rig);
+        rig.tier.confirm(rig);
     });
 }
 

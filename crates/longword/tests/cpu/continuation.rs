@@ -89,7 +89,7 @@ fn run_with_handler(rig: &mut Rig, code: &str, memory: &mut [u8]) -> Ending {
 fn cannot_tell(rig: &mut Rig, code: &str, start: u32) {
     let mut contents: Vec<u8> = (0..0x200_u32).map(|index| (index * index / 7 + 3 * index) as u8).collect();
     // moveq #5,d0; addi.l #$12345678,(a1); rts
-    contents[0x1c0..][..10].copy_from_slice(&crate::way::bytes("7005 0691 12345678 4e75"));
+    contents[0x1c0..][..10].copy_from_slice(&crate::tier::bytes("7005 0691 12345678 4e75"));
     let prepare = |rig: &mut Rig| {
         rig.start(X | Z)
             .with(&Register::ALL[..15].iter().map(|&name| (name, 3 + name as u32)).collect::<Vec<_>>());

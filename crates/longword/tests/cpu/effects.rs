@@ -205,7 +205,7 @@ fn no_more_is_declared_than_is_touched() {
         ("4e90", "8100 8000 store", 0, 0),                 // jsr (a0)
         ("0efc 8080 90c1", "030f 0003 load store", 0, 15), // cas2.l d0:d1,d2:d3,(a0):(a1)
     ] {
-        let effects = decode(Model::M68040, 0, &crate::way::bytes(code)).unwrap().effects();
+        let effects = decode(Model::M68040, 0, &crate::tier::bytes(code)).unwrap().effects();
         let found = (summary(effects), effects.needs_flags.bits(), effects.kills_flags.bits());
         assert_eq!(found, (expected.to_owned(), needs, kills), "{code}");
     }

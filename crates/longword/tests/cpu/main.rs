@@ -20,5 +20,5 @@ mod movement;
 mod port;
 mod rig;
 mod supervisor;
+mod tier;
 mod trace;
-mod way;

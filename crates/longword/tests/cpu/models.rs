@@ -58,7 +58,7 @@ fn each_model_runs_its_own_instructions_and_refuses_the_rest() {
             ("4ed8", &[]),                   // jmp (a0)+
             ("f800 01c0 2700", &[]),         // The 68060's lpstop
         ] {
-            let end = CODE + crate::way::bytes(code).len() as u32;
+            let end = CODE + crate::tier::bytes(code).len() as u32;
             let frame = if code == "06c0" { format!("{:024x} {end:08x}", 0) } else { format!("{end:08x}") };
             rig.start(0x2700)
                 .with(&[(A0, DATA), (A7, DATA + 0x100), (D0, 0), (D1, 1)])
@@ -82,7 +82,7 @@ fn the_top_byte_of_an_address_counts_with_32_address_lines() {
         Config::new(Model::M68040).addresses_of_24_bits(true),
     ] {
         each_way(&config, |rig| {
-            // Native code changes its way after the first such access.
+            // Native code is translated differently after the first such access.
             for _ in 0..3 {
                 rig.with(&[(A0, 0xab00_0000 + DATA)])
                     .with_memory(DATA, "12345678 00000000")

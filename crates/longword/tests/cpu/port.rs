@@ -40,7 +40,7 @@ impl Device for Port {
 impl Rig {
     /// Puts a new device at [`PORT`], whose first bytes are `contents`.
     pub fn with_port(&mut self, contents: &str) -> &mut Self {
-        let mut bytes = crate::way::bytes(contents);
+        let mut bytes = crate::tier::bytes(contents);
         bytes.extend((bytes.len()..PORT_BYTES as usize).map(|offset| offset as u8));
         _ = self.unmap(PORT);
         self.map_device(PORT, PORT_BYTES, Port { bytes, accesses: vec![] }).unwrap();

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use longword::{Config, Control, Cpu, Model, Register, Stop, Vector};
 
-use crate::way::{Way, bytes};
+use crate::tier::{Tier, bytes};
 
 pub const CODE: u32 = 0x1000;
 pub const DATA: u32 = 0x4000;
@@ -39,20 +39,20 @@ pub enum Ending {
 }
 
 pub struct Rig {
-    pub way: Way,
+    pub tier: Tier,
     cpu: Cpu,
     end: u32,
 }
 
-/// Runs `test` on a new rig for each of `models`, in each way.
+/// Runs `test` on a new rig for each of `models`, in each tier.
 pub fn each(models: &[Model], test: impl Fn(&mut Rig)) {
     models.iter().for_each(|&model| each_way(&Config::new(model), &test));
 }
 
 pub fn each_way(config: &Config, test: impl Fn(&mut Rig)) {
-    for way in Way::ALL {
-        let mut rig = Rig { way, cpu: Cpu::new(way.configure(config.clone())).unwrap(), end: CODE };
-        println!("{}, {way:?}", rig.model());
+    for tier in Tier::ALL {
+        let mut rig = Rig { tier, cpu: Cpu::new(tier.configure(config.clone())).unwrap(), end: CODE };
+        println!("{}, {tier:?}", rig.model());
         rig.map_ram(0, NOWHERE).unwrap();
         for number in 0..256 {
             rig.write_long(4 * number, HANDLERS + 2 * number).unwrap();
@@ -111,7 +111,7 @@ impl Rig {
 
     pub fn resume(&mut self) -> Ending {
         let (end, handlers) = (self.end, HANDLERS..HANDLERS + 512);
-        match self.way.run(&mut self.cpu, |pc| pc == end || handlers.contains(&pc)) {
+        match self.tier.run(&mut self.cpu, |pc| pc == end || handlers.contains(&pc)) {
             Stop::Breakpoint if self.pc() == end => Ending::Finished,
             Stop::Breakpoint => Ending::Took(Vector(((self.pc() - HANDLERS) / 2) as u8)),
             other => Ending::Stopped(other),

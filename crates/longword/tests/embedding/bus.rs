@@ -60,8 +60,8 @@ fn a_device_sees_the_time_and_the_cpu_as_it_was_when_the_instruction_began() {
         let mut expected = Vec::new();
         for left in (0..BUDGET).rev() {
             let accesses = [read, write, both, both].iter().filter(|&&pc| pc == stepped.pc()).count();
-            let sight = (stepped.pc(), stepped.sr(), Register::ALL.map(|name| stepped.register(name)), left);
-            expected.extend([sight].repeat(accesses));
+            let seen = (stepped.pc(), stepped.sr(), Register::ALL.map(|name| stepped.register(name)), left);
+            expected.extend([seen].repeat(accesses));
             if stepped.step() != Stop::Budget {
                 break;
             }

@@ -1,4 +1,4 @@
-//! A small machine, in each way that code can run, and an assembler for it.
+//! A small machine, in each tier and on each kind of memory, and an assembler for it.
 
 pub use longword::Register::*;
 pub use longword::{Action, Config, Control, Cpu, Engine, Error, Model, Register, Stop, Vector};

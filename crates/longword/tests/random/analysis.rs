@@ -4,7 +4,7 @@ use longword::{Action, Cpu, Hit, Snapshot, Watch};
 
 use crate::board::{self, Board};
 use crate::program::{CODE, Random};
-use crate::{Case, Observation, Observer, look};
+use crate::{Case, Observation, Observer, observe};
 
 pub type Event = (Option<Hit>, Observation);
 
@@ -16,8 +16,8 @@ pub struct Analysis {
 }
 
 fn note(cpu: &mut Cpu, hit: Option<Hit>) -> Action {
-    let sight = look(cpu, None);
-    cpu.data_mut::<Observer>().unwrap().analysis.events.push((hit, sight));
+    let observation = observe(cpu, None);
+    cpu.data_mut::<Observer>().unwrap().analysis.events.push((hit, observation));
     Action::Resume
 }
 

@@ -3,7 +3,7 @@
 use longword::{Action, Config, Cpu, Model, Register, Stop, Vector};
 use serde_json::Value;
 
-use crate::way::{Way, bytes};
+use crate::tier::{Tier, bytes};
 use crate::{Differences, Tally, list, number, records};
 
 /// Each of these has its own mebibyte, after the scratch area's.
@@ -15,20 +15,20 @@ fn hexadecimal(value: &Value) -> Vec<u8> {
 }
 
 /// Runs `code` to its end, or to an exception, whose vector it gives.
-fn execute(way: Way, cpu: &mut Cpu, address: u32, code: &[u8]) -> Result<u32, Stop> {
+fn execute(tier: Tier, cpu: &mut Cpu, address: u32, code: &[u8]) -> Result<u32, Stop> {
     cpu.write(address, code).unwrap();
     cpu.set_pc(address);
     let end = address + code.len() as u32;
     cpu.set_breakpoint(end);
-    match way.run(cpu, |pc| pc == end) {
+    match tier.run(cpu, |pc| pc == end) {
         Stop::Breakpoint => Ok(0),
         Stop::Exception(exception) => Ok(exception.vector.0.into()),
         other => Err(other),
     }
 }
 
-fn run(way: Way, row: &Value) -> Differences {
-    let mut cpu = Cpu::new(way.configure(Config::new(Model::M68030))).unwrap();
+fn run(tier: Tier, row: &Value) -> Differences {
+    let mut cpu = Cpu::new(tier.configure(Config::new(Model::M68030))).unwrap();
     let scratch = number(&row["scratch_base"]);
     let origin = scratch & !0xfffff;
     cpu.map_ram(origin, 3 << 20).unwrap();
@@ -40,10 +40,10 @@ fn run(way: Way, row: &Value) -> Differences {
     cpu.set_register(Register::SP, origin + STACK + 0x8000);
 
     let mut differences = Differences::default();
-    let outcome = execute(way, &mut cpu, origin + CODE, &hexadecimal(&row["setup"])).and_then(|vector| {
+    let outcome = execute(tier, &mut cpu, origin + CODE, &hexadecimal(&row["setup"])).and_then(|vector| {
         differences.compare("the setup's vector", vector, 0);
         cpu.set_sr(cpu.sr() & 0xff00 | row["ccr_before"].as_u64().unwrap_or(0) as u16);
-        execute(way, &mut cpu, origin + CODE + 0x8000, &hexadecimal(&row["code"]))
+        execute(tier, &mut cpu, origin + CODE + 0x8000, &hexadecimal(&row["code"]))
     });
     match outcome {
         Ok(vector) => differences.compare("the vector", vector, number(&row["vector"])),
@@ -53,7 +53,7 @@ fn run(way: Way, row: &Value) -> Differences {
     if after.is_null() {
         return differences;
     }
-    way.confirm(&cpu);
+    tier.confirm(&cpu);
     for (register, expected) in
         Register::ALL.into_iter().zip(list(&after["d"]).iter().chain(list(&after["a"])))
     {
@@ -82,11 +82,11 @@ fn the_68030_agrees_with_the_chip() {
             continue;
         }
         tally.cases += 1;
-        for way in Way::ALL {
+        for tier in Tier::ALL {
             tally.record(
-                || format!("{file}, {}, {way:?}", name.split(' ').next().unwrap()),
+                || format!("{file}, {}, {tier:?}", name.split(' ').next().unwrap()),
                 name,
-                run(way, &row),
+                run(tier, &row),
             );
         }
     }

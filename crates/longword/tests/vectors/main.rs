@@ -5,8 +5,8 @@
 
 mod captures;
 mod single_steps;
-#[path = "../cpu/way.rs"]
-mod way;
+#[path = "../cpu/tier.rs"]
+mod tier;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};

@@ -6,7 +6,7 @@ use longword::{Action, Config, Control, Cpu, Model, Register, Stop, Vector};
 use longword_isa::Op;
 use serde_json::Value;
 
-use crate::way::Way;
+use crate::tier::Tier;
 use crate::{Differences, Tally, list, number, records};
 
 const MEMORY: u32 = 1 << 24;
@@ -137,17 +137,17 @@ impl Case {
 }
 
 struct Runner {
-    way: Way,
+    tier: Tier,
     cpu: Cpu,
     /// How the cases' random top address bytes are dealt with: by ignoring them, or by mirrors of the memory.
     is_narrow: bool,
 }
 
 impl Runner {
-    fn new(model: Model, way: Way, is_narrow: bool) -> Self {
+    fn new(model: Model, tier: Tier, is_narrow: bool) -> Self {
         // Soon every page has held code, and watching them would send every store to the general path.
         let config = Config::new(model).addresses_of_24_bits(is_narrow).notice_code_writes(false);
-        let mut cpu = Cpu::new(way.configure(config)).unwrap();
+        let mut cpu = Cpu::new(tier.configure(config)).unwrap();
         cpu.map_ram(0, MEMORY).unwrap();
         if !is_narrow {
             cpu.map_mirror(MEMORY, MEMORY.wrapping_neg(), 0, MEMORY).unwrap();
@@ -157,7 +157,7 @@ impl Runner {
             cpu.set_data(TRACE_CYCLES);
             Action::Resume
         });
-        Self { way, cpu, is_narrow }
+        Self { tier, cpu, is_narrow }
     }
 
     fn word(&self, address: u32) -> u32 {
@@ -178,7 +178,9 @@ impl Runner {
         cpu.set_pc(before.pc);
         cpu.set_data(0_i64);
         let is_timed = cpu.model() == Model::M68000;
-        if self.way == Way::General || case.only_vector || (case.after.pc ^ before.pc).is_multiple_of(MEMORY)
+        if self.tier == Tier::General
+            || case.only_vector
+            || (case.after.pc ^ before.pc).is_multiple_of(MEMORY)
         {
             return (if is_timed { cpu.run_cycles(1) } else { cpu.step() }, 1);
         }
@@ -270,9 +272,9 @@ impl Runner {
 }
 
 fn run_all(model: Model, adapt: fn(&Value) -> Option<Case>) {
-    let mut runners = Vec::from(Way::ALL.map(|way| Runner::new(model, way, true)));
+    let mut runners = Vec::from(Tier::ALL.map(|tier| Runner::new(model, tier, true)));
     if model.is_32_bit() {
-        runners.push(Runner::new(model, Way::Native, false));
+        runners.push(Runner::new(model, Tier::Native, false));
     }
     let mut tally = Tally::default();
     for (file, json) in records("68000") {
@@ -283,20 +285,20 @@ fn run_all(model: Model, adapt: fn(&Value) -> Option<Case>) {
         tally.cases += 1;
         let untraced = case.untraced();
         for runner in &mut runners {
-            let Runner { way, is_narrow, .. } = *runner;
+            let Runner { tier, is_narrow, .. } = *runner;
             // Native code leaves its first access with a top byte to the general path, and masks from then on.
-            for _ in 0..if way == Way::Native && is_narrow { 2 } else { 1 } {
-                let differences = runner.run(if way == Way::General { &case } else { &untraced });
-                let group = || format!("{file}, {way:?}, {} bits", if is_narrow { 24 } else { 32 });
+            for _ in 0..if tier == Tier::Native && is_narrow { 2 } else { 1 } {
+                let differences = runner.run(if tier == Tier::General { &case } else { &untraced });
+                let group = || format!("{file}, {tier:?}, {} bits", if is_narrow { 24 } else { 32 });
                 tally.record(group, json["name"].as_str().unwrap(), differences);
             }
         }
     }
     tally.conclude(&format!("68000 vectors on the {model}"));
-    for Runner { way, cpu, .. } in &runners {
-        way.confirm(cpu);
+    for Runner { tier, cpu, .. } in &runners {
+        tier.confirm(cpu);
         let stray = cpu.slice(0, MEMORY).unwrap().iter().position(|&byte| byte != 0);
-        assert_eq!(stray, None, "{way:?}: some case wrote to an address that it does not list");
+        assert_eq!(stray, None, "{tier:?}: some case wrote to an address that it does not list");
     }
 }
 

@@ -1,4 +1,4 @@
-//! The three implementations that an instruction can have.
+//! The three tiers in which an instruction can run.
 
 use longword::{Config, Cpu, Engine, Stop};
 
@@ -6,7 +6,7 @@ use longword::{Config, Cpu, Engine, Stop};
 const LIMIT: u64 = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Way {
+pub enum Tier {
     /// Single steps in the interpreter, which take its general path.
     General,
     /// The interpreter's specialised handlers.
@@ -15,7 +15,7 @@ pub enum Way {
     Native,
 }
 
-impl Way {
+impl Tier {
     pub const ALL: [Self; 3] = [Self::General, Self::Threaded, Self::Native];
 
     pub fn configure(self, config: Config) -> Config {
@@ -35,7 +35,7 @@ impl Way {
         { steps }.find(|&stop| stop != Stop::Budget).unwrap_or(Stop::Budget)
     }
 
-    /// Checks that this way was really taken.
+    /// Checks that this tier really ran.
     pub fn confirm(self, cpu: &Cpu) {
         let stats = cpu.stats();
         assert_eq!(stats.native_entries > 0, cpu.engine() == Engine::Native, "{self:?}: {stats}");
