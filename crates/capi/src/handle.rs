@@ -47,11 +47,6 @@ impl CpuPointer {
         self.handle().is_some_and(|handle| handle.is_in_space)
     }
 
-    /// How many of the CPU's handlers are running.
-    pub(crate) fn depth(self) -> u32 {
-        self.handle().map_or(0, |handle| handle.depth.get())
-    }
-
     /// Lets C use the CPU while `handler` runs.
     #[inline]
     pub(crate) fn lend<T>(self, cpu: &mut Cpu, handler: impl FnOnce() -> T) -> T {

@@ -10,10 +10,6 @@ use crate::handle::{CpuPointer, change, either, with_cpu, with_machine};
 use crate::handlers::Exception;
 use crate::status::{Failure, Outcome, Status};
 
-/// The engine's limit on nested runs. It does not count an exception entry or a return, whose fault may call the
-/// handler that asked for it.
-const MAX_DEPTH: u32 = 200;
-
 /// Why a run ended. Later releases may add reasons.
 #[derive(Clone, Copy)]
 #[repr(u32)]
@@ -60,12 +56,10 @@ unsafe fn run(
     body: impl FnOnce(&mut Cpu) -> Outcome<longword::Stop>,
 ) -> Status {
     use longword::Stop::*;
-    let is_too_deep = cpu.depth() >= MAX_DEPTH;
     with_cpu(cpu, |cpu| {
         let out = required(NonNull::new(stop), "stop")?;
         let only = |reason| Stop { reason, function: 0, exception: Default::default() };
-        let ended = if is_too_deep { TooDeep } else { body(cpu)? };
-        let stop = match ended {
+        let stop = match body(cpu)? {
             Budget => only(Reason::Budget),
             Breakpoint => only(Reason::Breakpoint),
             Requested => only(Reason::Requested),

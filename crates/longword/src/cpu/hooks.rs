@@ -138,7 +138,7 @@ impl Cpu {
         Ok(())
     }
 
-    /// Answers one question in advance: `TRAP #number` with `question` in D0 only puts `answer` there.
+    /// A fast path for one system call: `TRAP #number` with `question` in D0 only puts `answer` there.
     ///
     /// No handler runs, and in native code it costs one load. It is meant for a system call that reads a
     /// thread's pointer. A CPU has one such answer, and a new question throws away all translations.
@@ -373,16 +373,16 @@ impl Cpu {
     /// # Errors
     /// As for [`enter_exception`](Self::enter_exception).
     pub fn leave_subroutine(&mut self) -> Result<(), Stop> {
-        self.act_for_host(Self::pop_return_address)
+        self.run_fragment(Self::pop_return_address)
     }
 
     fn pop_return_address(&mut self) -> Result<(), Stopped> {
-        self.unwind(|machine| machine.pop(Size::Long).and_then(|target| machine.jump(target))).map(drop)
+        self.pop_for_host(|machine| machine.pop(Size::Long).and_then(|target| machine.jump(target))).map(drop)
     }
 
     /// Pops a return address or a frame for the host, and tells whether that succeeded. If not, the guest takes the
     /// fault.
-    fn unwind(&mut self, pop: impl FnOnce(&mut Machine) -> Result<(), Abort>) -> Result<bool, Stopped> {
+    fn pop_for_host(&mut self, pop: impl FnOnce(&mut Machine) -> Result<(), Abort>) -> Result<bool, Stopped> {
         let (pc, stack) = (self.state.pc, self.state[Register::SP]);
         let Err(Abort::Fault(vector, access)) =
             pop(&mut Machine { state: &mut self.state, memory: &mut self.memory })
@@ -396,7 +396,7 @@ impl Cpu {
     /// Calls a handler that the guest has chained to. If it declines, the run stops, since no other handler is left.
     fn enter_by_frame(&mut self, vector: Vector) -> Result<(), Stopped> {
         self.state.count(|model| cycles_of_word(model, RTE));
-        if !self.unwind(|machine| machine.return_from_exception())? {
+        if !self.pop_for_host(|machine| machine.return_from_exception())? {
             return Ok(());
         }
         self.notice_status();

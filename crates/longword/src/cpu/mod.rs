@@ -60,6 +60,8 @@ pub struct Cpu {
     stop: Stop,
     /// How many runs are under way.
     depth: u32,
+    /// How many calls of `run_fragment` are under way.
+    fragment_depth: u32,
     /// How many guest subroutines the host has called that have yet to return.
     calls_under_way: u64,
     /// Where the last budget ran out.
@@ -120,6 +122,7 @@ impl Cpu {
             run: budget::RunBudget::default(),
             stop: Stop::Budget,
             depth: 0,
+            fragment_depth: 0,
             calls_under_way: 0,
             paused_at: None,
             pauses: 0,

@@ -1,11 +1,12 @@
 //! One instruction by the general path, and the exceptions that follow from it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::SeqCst;
 
 use longword_isa::{Flow, exception_cycles, interrupt_cycles};
 
 use super::instrumentation::HookHistory;
-use super::run::{Arrival, Stopped};
+use super::run::{Arrival, MAX_DEPTH, Stopped};
 use crate::bus::{PAGES, pages_of};
 use crate::execute::{Abort, Aborted, Event, LINE_BYTES, Machine, StepEnd, cycles_of_fault, trace_after};
 use crate::state::{Activity, sr};
@@ -155,7 +156,8 @@ impl Cpu {
     /// and no time passes. It serves a host that has stopped at an exception, and then leaves it to the guest.
     ///
     /// # Errors
-    /// If the CPU is or becomes halted, or if a handler stops at a fault on the way.
+    /// If the CPU is or becomes halted, if a handler stops at a fault on the way, or if such handlers have called back
+    /// 200 deep.
     pub fn enter_exception(&mut self, vector: Vector) -> Result<(), Stop> {
         let is_fault = matches!(vector, Vector::BUS_ERROR | Vector::ADDRESS_ERROR);
         self.enter(vector, is_fault.then(|| Access::new(self.state.pc, AccessKind::Fetch, 2)), None)
@@ -171,23 +173,30 @@ impl Cpu {
     }
 
     fn enter(&mut self, vector: Vector, access: Option<Access>, level: Option<u8>) -> Result<(), Stop> {
-        self.act_for_host(|cpu| {
+        self.run_fragment(|cpu| {
             cpu.deliver(&Exception { vector, pc: cpu.state.pc, opcode: 0, access }, level)
         })
     }
 
-    /// Does a part of an instruction or an exception between runs.
-    pub(super) fn act_for_host(
+    /// Runs a fragment of an instruction or of exception processing for the host. The depth is limited, since a fault
+    /// in it may call the very handler that has asked for it.
+    pub(super) fn run_fragment(
         &mut self,
-        act: impl FnOnce(&mut Self) -> Result<(), Stopped>,
+        fragment: impl FnOnce(&mut Self) -> Result<(), Stopped>,
     ) -> Result<(), Stop> {
+        let depth = self.fragment_depth;
+        if depth >= MAX_DEPTH {
+            return Err(Stop::TooDeep);
+        }
         if self.state.activity == Activity::Halted {
             return Err(Stop::Halted);
         }
-        let outcome = act(self);
+        self.fragment_depth = depth + 1;
+        let outcome = catch_unwind(AssertUnwindSafe(|| fragment(self)));
+        self.fragment_depth = depth;
         self.leave_guest();
         self.notice_status();
-        outcome.map_err(|Stopped| self.stop)
+        outcome.unwrap_or_else(|panic| resume_unwind(panic)).map_err(|Stopped| self.stop)
     }
 
     /// Sends an exception through the guest's vector table.

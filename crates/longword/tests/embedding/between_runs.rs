@@ -41,3 +41,30 @@ fn the_host_enters_an_exception_or_an_interrupt_for_the_guest() {
     cpu.set_register(A7, FREE);
     assert_eq!(cpu.enter_exception(Vector::ILLEGAL), Err(Stop::Halted));
 }
+
+#[test]
+fn a_handler_that_repeats_its_own_fault_comes_to_an_end() {
+    let fragments: [fn(&mut Cpu) -> Result<(), Stop>; 2] =
+        [Cpu::leave_subroutine, |cpu| cpu.enter_exception(Vector::ILLEGAL)];
+    for fragment in fragments {
+        let (mut cpu, (sender, outcomes)) = (machine(Model::M68000), std::sync::mpsc::channel());
+        cpu.on_exception(Vector::BUS_ERROR, move |cpu, _| {
+            sender.send(fragment(cpu)).unwrap();
+            Action::Resume
+        });
+        cpu.set_register(A7, 2 * FREE);
+        assert_eq!(fragment(&mut cpu), Ok(()));
+        assert_eq!(outcomes.try_recv(), Ok(Err(Stop::TooDeep)));
+        assert_eq!(outcomes.try_iter().collect::<Vec<_>>(), [Ok(()); 199]);
+    }
+}
+
+#[test]
+fn panics_of_a_handler_between_runs_do_not_count_as_nesting() {
+    let mut cpu = machine(Model::M68000);
+    cpu.on_exception(Vector::BUS_ERROR, |_, _| std::panic::resume_unwind(Box::new(())));
+    cpu.set_register(A7, FREE);
+    for _ in 0..300 {
+        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| cpu.leave_subroutine())).is_err());
+    }
+}
