@@ -230,3 +230,34 @@ fn a_device_can_tell_code_from_data_and_read_control_registers() {
         assert_eq!(cpu.register(D0), 7 * HOT);
     });
 }
+
+#[test]
+fn a_device_sees_the_frame_of_an_rte_to_an_odd_address_read_once() {
+    /// Holds a frame of format 0 at offset 0x80, and logs the offsets of reads.
+    struct Stack(Vec<u32>);
+    impl Device for Stack {
+        fn read(&mut self, offset: u32, width: Width) -> Result<u32, BusError> {
+            self.0.extend((offset..offset + width as u32).step_by(2));
+            let frame = [0x27, 0x11, 0x00, 0x00, 0x40, 0x01, 0x00, 0x00];
+            let bytes = &frame[offset as usize - 0x80..][..width as usize];
+            Ok(bytes.iter().fold(0, |value, byte| value << 8 | byte))
+        }
+
+        fn write(&mut self, _: u32, _: Width, _: u32) -> Result<(), BusError> {
+            Ok(())
+        }
+    }
+    for (model, frame_bytes) in [(Model::M68010, 58), (Model::M68020, 92), (Model::M68030, 92)] {
+        for config in engines(model) {
+            let mut cpu = machine(config);
+            cpu.map_device(FREE, 0x100, Stack(Vec::new())).unwrap();
+            assemble!(cpu, START, [] { Rte(); });
+            assemble!(cpu, ROUTINE, [] { Trap(EXIT); });
+            set_vector(&mut cpu, Vector::ADDRESS_ERROR, ROUTINE);
+            cpu.set_register(A7, FREE + 0x80);
+            run_program(&mut cpu);
+            assert_eq!((cpu.sr(), cpu.register(A7)), (0x2711, FREE + 0x88 - frame_bytes));
+            assert_eq!(cpu.device_mut::<Stack>(FREE).unwrap().0, [0x80, 0x82, 0x84, 0x86]);
+        }
+    }
+}

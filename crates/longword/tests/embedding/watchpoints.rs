@@ -124,3 +124,22 @@ fn an_empty_range_and_too_many_hooks_are_refused() {
     cpu.remove_hook(hooks[7]);
     cpu.on_block(0, 1, |_| Action::Stop).unwrap();
 }
+
+#[test]
+fn the_frame_of_an_address_error_is_made_with_no_further_reads() {
+    for model in [Model::M68000, Model::M68010, Model::M68020, Model::M68040] {
+        let (mut cpu, (sender, reads)) = (machine(model), std::sync::mpsc::channel());
+        assemble!(cpu, START, [] { Rte(); });
+        assemble!(cpu, ROUTINE, [] { Trap(EXIT); });
+        set_vector(&mut cpu, Vector::ADDRESS_ERROR, ROUTINE);
+        cpu.write(DATA, &[0x27, 0x11, 0x00, 0x00, 0x40, 0x01, 0x00, 0x00]).unwrap();
+        cpu.set_register(A7, DATA);
+        let note = move |_: &mut Cpu, hit: &longword::Hit| {
+            sender.send(hit.access.address).unwrap();
+            Action::Resume
+        };
+        cpu.watch(START, DATA + 2 - START, longword::Watch::Reads, note).unwrap();
+        run_program(&mut cpu);
+        assert_eq!(reads.try_iter().collect::<Vec<_>>(), [DATA], "{model:?}");
+    }
+}

@@ -103,7 +103,7 @@ impl Machine<'_> {
             } else if (culprit.instruction.op, access.kind) == (Op::Rte, AccessKind::Fetch)
                 && !model.is_68040()
             {
-                self.redo_return_to(access.address);
+                self.redo_return_to(access.address, log);
             }
         }
         let cycle = self.failed_cycle(exception.access?, culprit.as_ref());
@@ -117,13 +117,28 @@ impl Machine<'_> {
 
     /// Before the 68040, an `RTE` has popped its frame and loaded SR by the time that it meets an odd PC. This does
     /// nothing if the odd address was not the frame's, but the vector of an exception that `RTE` took.
-    fn redo_return_to(&mut self, odd: u32) {
+    ///
+    /// A frame in a device is replayed from `log`, so that the device sees each read once.
+    fn redo_return_to(&mut self, odd: u32, log: Log) {
         let stack = self.state[Register::SP];
-        self.state.journal.begin();
-        match self.state.is_supervisor().then(|| self.pop_frame()) {
-            Some(Ok((status, pc, _))) if pc == odd => self.set_sr(status),
+        if !self.state.is_supervisor() || (log.progress.read == 0 && self.memory.is_device(stack)) {
+            return;
+        }
+        self.state.journal.begin_replay(log, None);
+        let popped = self.unwatched(Self::pop_frame);
+        self.state.journal.end_replay();
+        match popped {
+            Ok((status, pc, _)) if pc == odd => self.set_sr(status),
             _ => self.state[Register::SP] = stack,
         }
+    }
+
+    /// Makes reads that the chip does not make, and that watchpoints therefore must not report.
+    fn unwatched<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let hits = self.memory.watchpoints.hits.len();
+        let result = read(self);
+        self.memory.watchpoints.hits.truncate(hits);
+        result
     }
 
     /// Reads a word unless a device would notice.
@@ -131,7 +146,8 @@ impl Machine<'_> {
         if self.memory.is_device(address) {
             return Err(Abort::ILLEGAL);
         }
-        self.read_bus(address, Size::Word, AccessKind::Read).map(|word| word as u16)
+        self.unwatched(|machine| machine.read_bus(address, Size::Word, AccessKind::Read))
+            .map(|word| word as u16)
     }
 
     /// The instruction of an exception that the general path did not raise.
