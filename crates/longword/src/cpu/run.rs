@@ -103,7 +103,7 @@ impl Drop for RunGuard<'_> {
         cpu.depth = self.depth;
         cpu.close_budget(self.outer);
         if !self.has_stopped {
-            cpu.memory.end_moves(&cpu.state);
+            cpu.memory.abandon_instruction(&cpu.state);
         }
     }
 }

@@ -261,3 +261,35 @@ fn a_device_sees_the_frame_of_an_rte_to_an_odd_address_read_once() {
         }
     }
 }
+
+#[test]
+fn a_device_gets_the_translation_of_an_ordinary_read_during_a_locked_cycle() {
+    /// Keeps the translation of [`ELSEWHERE`] at each access.
+    struct Translator(Vec<Option<u32>>);
+    impl Device for Translator {
+        fn read(&mut self, _: u32, _: Width) -> Result<u32, BusError> {
+            Err(BusError)
+        }
+
+        fn write(&mut self, _: u32, _: Width, _: u32) -> Result<(), BusError> {
+            Ok(())
+        }
+
+        fn read_on(&mut self, bus: &mut longword::Bus, _: u32, _: Width) -> Result<u32, BusError> {
+            self.0.push(bus.translate(ELSEWHERE, 5));
+            Ok(0)
+        }
+    }
+    const ELSEWHERE: u32 = 0x0100_0000;
+    let mut cpu = machine(Model::M68030);
+    cpu.map_device(FREE, 2, Translator(Vec::new())).unwrap();
+    assemble!(cpu, START, [] { Tst.Byte(Absolute(FREE)); Tas.Byte(Absolute(FREE)); Trap(EXIT); });
+    // The first 16 MiB are transparent, and the next only for reads. The root table is all invalid.
+    cpu.set_control(Control::Itt0, 0x0000_8107);
+    cpu.set_control(Control::Itt1, 0x0100_8207);
+    cpu.set_control(Control::CrpHigh, 0x7fff_0002);
+    cpu.set_control(Control::Urp, DATA);
+    cpu.set_control(Control::Tc, 0x80c0_aa00);
+    run_program(&mut cpu);
+    assert_eq!(cpu.device_mut::<Translator>(FREE).unwrap().0, [Some(ELSEWHERE); 2]);
+}

@@ -286,10 +286,15 @@ impl Memory {
         }
     }
 
-    /// Makes accesses ordinary again, also after any other instruction that a device's panic has cut short.
     pub fn end_moves(&mut self, state: &State) {
-        (self.mmu.moves, self.mmu.reads_program, self.mmu.is_locked) = (None, false, false);
+        self.mmu.moves = None;
         self.follow(state);
+    }
+
+    /// Makes accesses ordinary again, after an instruction that a device's panic has cut short.
+    pub fn abandon_instruction(&mut self, state: &State) {
+        (self.mmu.reads_program, self.mmu.is_locked) = (false, false);
+        self.end_moves(state);
     }
 
     /// Translates a real access, and sets the history bits of its descriptors.
@@ -316,20 +321,24 @@ impl Memory {
         Some(Page { is_cacheable: self.mmu.is_cacheable(address), ..page })
     }
 
-    /// The physical address that a read would reach. The tables must lie in RAM or ROM.
+    /// The physical address that an ordinary read would reach, even if a device asks during a read-modify-write cycle.
+    /// The tables must lie in RAM or ROM.
     pub fn translate(&self, address: u32, code: FunctionCode) -> Option<u32> {
-        if !self.mmu.is_on {
-            return Some(address & self.bus_mask);
-        }
         let access = LogicalAccess { address, code, is_write: false };
-        self.mmu
-            .translate(&mut Probe { memory: self, would_mark: false }, access)
-            .map(|page| page.physical(address) & self.bus_mask)
+        self.probe_physical(&Mmu { is_locked: false, ..self.mmu }, access)
     }
 
-    /// The physical address that a read with the current function code would reach.
+    /// The physical address that a read by the current instruction would reach.
     pub(super) fn translate_here(&self, address: u32) -> Option<u32> {
-        self.translate(address, self.mmu.logical_access(AccessKind::Read, address).code)
+        self.probe_physical(&self.mmu, self.mmu.logical_access(AccessKind::Read, address))
+    }
+
+    fn probe_physical(&self, mmu: &Mmu, access: LogicalAccess) -> Option<u32> {
+        if !mmu.is_on {
+            return Some(access.address & self.bus_mask);
+        }
+        mmu.translate(&mut Probe { memory: self, would_mark: false }, access)
+            .map(|page| page.physical(access.address) & self.bus_mask)
     }
 
     /// `PTEST` on the 68040, and `PLOAD` on the 68030: a table search that sets the history bits.
