@@ -13,7 +13,7 @@ pub(crate) mod attention {
     pub const STATUS: u8 = 2;
     /// The map, a permission or some code may have changed.
     pub const MEMORY: u8 = 4;
-    /// An access may have met a watchpoint.
+    /// An access may have hit a watchpoint.
     pub const WATCHPOINT: u8 = 8;
 }
 

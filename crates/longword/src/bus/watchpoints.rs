@@ -8,7 +8,7 @@ use super::{Master, Memory};
 use crate::signals::attention;
 use crate::{Access, AccessKind, Hook};
 
-/// The accesses that a watchpoint is for. The fetch of an instruction is none of them.
+/// The accesses that a watchpoint sees. It sees no instruction fetch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Watch {
     /// Reads of data.
@@ -19,7 +19,7 @@ pub enum Watch {
     Accesses,
 }
 
-/// An access that has met a watchpoint.
+/// An access that has hit a watchpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Hit {

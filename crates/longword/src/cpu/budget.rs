@@ -84,7 +84,7 @@ impl Cpu {
         if self.state.counts_cycles { self.state.balance() - i64::from(self.memory.wait_states) } else { 0 }
     }
 
-    /// Lets so many cycles pass, for the work of a handler. It has no effect on a budget of instructions.
+    /// Charges so many cycles, for the work of a handler. It has no effect on a budget of instructions.
     pub fn wait(&mut self, cycles: u32) {
         self.state.spend(|_| cycles);
     }

@@ -235,7 +235,6 @@ impl Cpu {
                 return self.abort(&Aborted { abort, pc, opcode }).map(|()| Arrival::ByJump);
             }
             (Cause::Request, _) => return Ok(Arrival::Resumed),
-
             (Cause::Changed, _) => self.code.note_changed(&self.memory, unit),
             (Cause::OffMain, _) => self.code.retranslate(unit),
             (Cause::Access | Cause::SharedCheck, _) if self.memory.translates() => {

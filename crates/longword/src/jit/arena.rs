@@ -1,6 +1,6 @@
 //! The memory that holds native code.
 //!
-//! No page is ever writable and executable at once, and all are private, so that a forked child has its own.
+//! No thread can both write and execute a page, and all pages are private, so that a forked child has its own.
 #![allow(unsafe_code)]
 
 use std::io;

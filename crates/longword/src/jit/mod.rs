@@ -37,7 +37,6 @@ pub(crate) use ir::Cause;
 use passes::Uses;
 use region::Region;
 pub(crate) use region::Shape;
-
 use stack_map::StackMaps;
 
 use crate::code::{Patch, Source, Target, Translation};
@@ -197,7 +196,7 @@ impl Jit {
         arena.write(pieces)
     }
 
-    /// Forgets all code, and returns its memory back.
+    /// Forgets all code, and frees its memory.
     pub fn clear(&mut self) {
         (self.arena, self.stack_maps, self.unwritten) = (None, StackMaps::default(), None);
     }

@@ -8,7 +8,6 @@ use super::stack_map::{RuntimeCall, StackMap};
 use super::{Activation, Frame, Jit, bulk};
 use crate::bus::tlb::Direction;
 use crate::bus::{Master, Memory, Visible};
-
 use crate::execute::Abort;
 use crate::execute::fpu::{Routine, Transfer};
 use crate::signals::attention;

@@ -16,7 +16,7 @@ impl Pages {
     }
 
     /// The hardened runtime executes only what is mapped with `MAP_JIT`, and promises a process only one such mapping.
-    /// So the CPUs share one out, and a CPU asks for its own only if that has no room. See Apple's *Porting
+    /// So the CPUs divide one, and a CPU asks for its own only if that has no room. See Apple's *Porting
     /// just-in-time compilers to Apple silicon*.
     #[cfg(target_os = "macos")]
     pub fn for_code(length: usize) -> io::Result<Self> {

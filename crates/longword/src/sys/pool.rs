@@ -1,11 +1,11 @@
-//! One mapping that the CPUs of a process share out, for a system that allows only one to hold code.
+//! One mapping that the CPUs of a process divide among them, for a system that allows only one to hold code.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::Pages;
 
-/// A pool is lent in runs of this many equal slots.
+/// The number of equal slots in a pool. Each loan is a run of adjacent ones.
 pub const SLOTS: usize = u64::BITS as usize;
 
 pub struct Pool {
@@ -25,7 +25,7 @@ impl Pool {
     }
 
     /// The bits of the slots that `length` bytes would take from slot 0 on.
-    fn run(&self, length: usize) -> Option<u64> {
+    fn slot_mask(&self, length: usize) -> Option<u64> {
         let count = length.div_ceil(self.slot_bytes());
         (1..=SLOTS).contains(&count).then(|| u64::MAX >> (SLOTS - count))
     }
@@ -33,10 +33,10 @@ impl Pool {
     /// Pages that return to the pool when they are dropped, or `None` if there is no room. They may still have the
     /// contents and the protection that their last user left.
     pub fn lend(&'static self, length: usize) -> Option<Pages> {
-        let (run, mut first) = (self.run(length)?, 0);
+        let (mask, mut first) = (self.slot_mask(length)?, 0);
         let claim = |lent: u64| {
-            first = (0..=run.leading_zeros()).find(|first| lent & run << first == 0)?;
-            Some(lent | run << first)
+            first = (0..=mask.leading_zeros()).find(|first| lent & mask << first == 0)?;
+            Some(lent | mask << first)
         };
         self.lent.fetch_update(Acquire, Relaxed, claim).ok()?;
         Some(Pages { base: self.pages.at(first as usize * self.slot_bytes()), length, pool: Some(self) })
@@ -50,7 +50,7 @@ impl Pool {
         // SAFETY: nothing needs the contents. If the advice is refused, the memory only stays in use.
         unsafe { libc::madvise(pages.base.cast(), pages.length, libc::MADV_FREE) };
         let first = (pages.base.addr() - self.pages.base.addr()) / self.slot_bytes();
-        self.lent.fetch_and(!(self.run(pages.length).unwrap_or(0) << first), Release);
+        self.lent.fetch_and(!(self.slot_mask(pages.length).unwrap_or(0) << first), Release);
     }
 }
 

@@ -275,6 +275,7 @@ handlers! {
     branch[const CONDITION: u8, const BYTES: u8](cursor, short, _) {
         let target = branch_target::<BYTES>(cursor, short.number)?;
         let is_taken = cursor.state.ccr.satisfies(const { Condition::from_bits(CONDITION) });
+        // Whether an odd target faults depends on the model.
         if !target.is_multiple_of(2) {
             return Err(Bail::Decode);
         }

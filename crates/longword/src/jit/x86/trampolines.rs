@@ -141,7 +141,7 @@ macro_rules! in_frame {
     };
 }
 
-/// Returns the x87 back to the host, if native code has it. RSP must be a multiple of 16.
+/// Returns the x87 to the host, if native code has it. RSP must be a multiple of 16.
 macro_rules! release_floats {
     () => {
         "cmp byte ptr [r15 + {floats}], 0\n je 8f\n call {empty}\n 8:"
@@ -159,6 +159,9 @@ macro_rules! call_host {
 
 /// Windows takes the arguments in RCX, RDX and R8, with a home area for them above the return address. It keeps more
 /// registers than System V does. Guest calls push 16 bytes at a time, so the stack needs no probe.
+///
+/// Neither native code nor the trampolines have unwind data. So each function that they call catches the host's panics,
+/// and a stack walk is reliable only down to that function.
 #[cfg(windows)]
 macro_rules! call_host {
     ($target:literal) => {
