@@ -34,6 +34,8 @@ mod shared;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod signals;
 mod snapshots;
+#[cfg(all(target_arch = "x86_64", windows))]
+mod stack_walks;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod watches;
 mod watchpoints;

@@ -28,6 +28,7 @@ pub(crate) struct Routine(pub u32);
 /// The formats of the transfer, in the order of their functions.
 const FORMATS: [Size; 5] = [Size::Word, Size::Long, Size::Single, Size::Double, Size::Extended];
 
+/// Native code ignores the result, which is there so that a function can end in a tail call of `Fpu::apply`.
 type Function = fn(&mut Fpu, &mut Transfer, Routine) -> bool;
 
 static FUNCTIONS: [Function; 16] = {

@@ -148,30 +148,63 @@ macro_rules! release_floats {
     };
 }
 
-/// Calls a function of the host's C convention, with up to three arguments in RDI, RSI and RDX. RSP must be a multiple
-/// of 16.
+/// Calls a function of the host's C convention, by its symbol or through a pointer, with up to three arguments in RDI,
+/// RSI and RDX. RSP must be a multiple of 16. It is for use in `calling_asm!`.
 #[cfg(not(windows))]
 macro_rules! call_host {
-    ($target:literal) => {
+    (symbol $target:literal) => {
+        concat!("call ", $target)
+    };
+    (pointer $target:literal) => {
         concat!("call ", $target)
     };
 }
 
-/// Windows takes the arguments in RCX, RDX and R8, with a home area for them above the return address. It keeps more
-/// registers than System V does. Guest calls push 16 bytes at a time, so the stack needs no probe.
-///
-/// Neither native code nor the trampolines have unwind data. So each function that they call catches the host's panics,
-/// and a stack walk is reliable only down to that function.
 #[cfg(windows)]
 macro_rules! call_host {
-    ($target:literal) => {
-        concat!("mov r8, rdx\n mov rdx, rsi\n mov rcx, rdi\n sub rsp, 32\n call ", $target, "\n add rsp, 32")
+    (symbol $target:literal) => {
+        concat!("lea rax, [rip + ", $target, "]\n call {call_on_windows}")
     };
+    (pointer $target:literal) => {
+        concat!("mov rax, ", $target, "\n call {call_on_windows}")
+    };
+}
+
+/// `naked_asm!`, with the operand that `call_host!` needs on Windows.
+macro_rules! calling_asm {
+    ($($arguments:tt)*) => {
+        naked_asm!($($arguments)* #[cfg(windows)] call_on_windows = sym call_on_windows)
+    };
+}
+
+/// Calls RAX by Windows' convention, which takes the arguments in RCX, RDX and R8, with a home area for them above the
+/// return address, and keeps more registers than System V's does. Guest calls push 16 bytes at a time, so the stack
+/// needs no probe.
+///
+/// Native code has no frame pointer and a stack of any depth, which unwind data cannot describe. So this function's
+/// data describe the frame of [`enter_code`] instead, and a walk of the stack from a callback steps over all between.
+#[cfg(windows)]
+#[unsafe(naked)]
+unsafe extern "sysv64" fn call_on_windows() {
+    naked_asm!(
+        ".seh_proc {this}",
+        ".seh_pushreg rbx\n .seh_pushreg rbp\n .seh_pushreg r12\n .seh_pushreg r13\n .seh_pushreg r14",
+        ".seh_pushreg r15\n .seh_stackalloc 8\n .seh_setframe rbp, 0\n .seh_endprologue",
+        "push rbp\n mov rbp, [r15 + {activation}]\n mov rbp, [rbp + {stack}]",
+        "mov r8, rdx\n mov rdx, rsi\n mov rcx, rdi\n sub rsp, 32\n call rax",
+        // Without the NOP, the unwinder would take what follows the call for an epilogue, and trace that.
+        "nop\n add rsp, 32\n pop rbp\n ret",
+        ".seh_endproc",
+        this = sym call_on_windows,
+        activation = const in_context!(frame.activation),
+        stack = const offset_of!(Activation, stack),
+    )
 }
 
 #[unsafe(naked)]
 unsafe extern "sysv64" fn enter_code(state: *mut u8, code: usize, activation: *mut u8) {
     naked_asm!(
+        // The unwind data of `call_on_windows` repeat these pushes.
         "push rbx\n push rbp\n push r12\n push r13\n push r14\n push r15\n push rax",
         "mov [rdx], rsp",
         "mov r15, rdi",
@@ -199,10 +232,10 @@ unsafe extern "sysv64" fn unwind() {
 /// Calls the activation's `on_exit`. The guest's calls stay on the host's stack meanwhile.
 #[unsafe(naked)]
 unsafe extern "sysv64" fn call_run_loop() {
-    naked_asm!(
+    calling_asm!(
         release_floats!(),
         "mov rbx, [r15 + {activation}]\n mov rdi, rbx",
-        call_host!("[rbx + {on_exit}]"),
+        call_host!(pointer "[rbx + {on_exit}]"),
         "test rax, rax\n jz {unwind}",
         each_pinned!(load),
         "jmp rax",
@@ -254,11 +287,11 @@ unsafe extern "sysv64" fn on_fault() {
 
 #[unsafe(naked)]
 unsafe extern "sysv64" fn fall_back() {
-    naked_asm!(
+    calling_asm!(
         each_pinned!(store),
         "mov rbx, [r15 + {activation}]\n mov rdi, rbx\n mov esi, eax\n push rax",
         release_floats!(),
-        call_host!("[rbx + {on_fallback}]"),
+        call_host!(pointer "[rbx + {on_fallback}]"),
         "pop rdx",
         "test rax, rax\n jz {unwind}",
         each_pinned!(load),
@@ -274,11 +307,11 @@ unsafe extern "sysv64" fn fall_back() {
 /// The body of a slow path: calls a function of `runtime`, and then returns or takes the side exit.
 macro_rules! slow_path {
     ($function:ident, $before:expr, $($operands:tt)*) => {
-        naked_asm!(
+        calling_asm!(
             in_frame!(save),
             "mov rdi, [r15 + {activation}]\n push rax",
             $before,
-            call_host!("{function}"),
+            call_host!(symbol "{function}"),
             "pop rdx",
             "test al, al\n jz 2f",
             in_frame!(restore),
@@ -315,10 +348,10 @@ unsafe extern "sysv64" fn access() {
 
 #[unsafe(naked)]
 unsafe extern "sysv64" fn software() {
-    naked_asm!(
+    calling_asm!(
         "push rax\n push rcx\n push rdx\n push rsi\n push rdi\n push r8\n push r9\n push r10\n push r11",
         "lea rdi, [r15 + {fpu}]\n lea rsi, [r15 + {transfer}]\n mov edx, [r15 + {safepoint}]",
-        call_host!("{function}"),
+        call_host!(symbol "{function}"),
         "pop r11\n pop r10\n pop r9\n pop r8\n pop rdi\n pop rsi\n pop rdx\n pop rcx\n pop rax\n ret",
         fpu = const in_context!(state.fpu),
         transfer = const in_context!(frame.transfer),
