@@ -44,8 +44,8 @@ fn the_host_enters_an_exception_or_an_interrupt_for_the_guest() {
 
 #[test]
 fn a_handler_that_repeats_its_own_fault_comes_to_an_end() {
-    let fragments: [fn(&mut Cpu) -> Result<(), Stop>; 2] =
-        [Cpu::leave_subroutine, |cpu| cpu.enter_exception(Vector::ILLEGAL)];
+    type Fragment = fn(&mut Cpu) -> Result<(), Stop>;
+    let fragments: [Fragment; 2] = [Cpu::leave_subroutine, |cpu| cpu.enter_exception(Vector::ILLEGAL)];
     for fragment in fragments {
         let (mut cpu, (sender, outcomes)) = (machine(Model::M68000), std::sync::mpsc::channel());
         cpu.on_exception(Vector::BUS_ERROR, move |cpu, _| {
