@@ -346,6 +346,53 @@ fn a_trap_is_answered_in_advance_for_its_own_number_and_question_alone() {
     });
 }
 
+/// Flags are dead at a trap that is answered, but not if another path or a patch may change the question.
+#[test]
+fn a_handler_sees_the_flags_of_a_trap_that_misses_its_answer() {
+    const QUESTION: u32 = 0x1234;
+    const ZERO: u16 = 4;
+    for is_patched in [false, true] {
+        in_each_engine(Model::M68040, |cpu| {
+            cpu.set_exact_fault_flags(false);
+            cpu.answer_trap(1, QUESTION, 100);
+            cpu.on_exception(Vector::trap(1), |cpu, _| {
+                add_to(cpu, D1, (cpu.sr() & ZERO != 0).into());
+                Action::Resume
+            });
+            // The question is zero, which sets Z, in 16 late turns.
+            assemble!(cpu, ROUTINE, [] {
+                Move.Long(D7, D2); And.Long(0x1f0, D2); Cmp.Long(0x10, D2);
+                Scc[Ne].Byte(D2); Ext.Word(D2); Ext.Long(D2); And.Long(QUESTION, D2);
+                Move.Long(1, D3); Rts();
+            });
+            if is_patched {
+                let [asking] = hot_loop!(cpu, [asking] {
+                    Jsr(Absolute(ROUTINE));
+                    Move.Long(D2, Indirect(A0));
+                    asking: Move.Long(QUESTION, D0);
+                    Trap(1);
+                });
+                cpu.set_register(A0, asking + 2);
+            } else {
+                hot_loop!(cpu, [other, asked, done] {
+                    Jsr(Absolute(ROUTINE));
+                    Tst.Long(D2);
+                    Bcc[Eq](other);
+                    Move.Long(QUESTION, D0);
+                    asked: Trap(1);
+                    Bcc[T](done);
+                    other: Move.Long(1, D3);
+                    Move.Long(0, D0);
+                    Bcc[T](asked);
+                    done:
+                });
+            }
+            run_program(cpu);
+            assert_eq!(cpu.register(D1), 16);
+        });
+    }
+}
+
 #[test]
 fn a_hot_handler_that_writes_beside_its_caller_stays_native_and_one_that_patches_it_is_obeyed() {
     in_each_engine(Model::M68040, |cpu| {

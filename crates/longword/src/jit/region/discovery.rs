@@ -244,6 +244,7 @@ impl Search<'_, '_> {
         self.source.mode.answered_trap.is_some_and(|(opcode, question)| {
             let operands = [Operand::Immediate(question), Register::D0.into(), Operand::None];
             decoded.opcode == opcode
+                && previous.fetched.patched == 0
                 && previous.fetched.decoded.instruction
                     == Instruction { op: Op::Move, size: Size::Long, operands }
         })

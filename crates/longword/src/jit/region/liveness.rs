@@ -34,7 +34,9 @@ impl Region {
     fn keep_flags_at_exits(&mut self, source: &Source) {
         let is_exact = !source.mode.shows_dead_flags;
         for node in &mut self.nodes {
-            if node.is_guess || (is_exact && (node.polls || node.charge > 0)) {
+            // Only the instruction before an answered trap is known to set D0 to the question.
+            let may_fail = node.is_guess || (node.strategy == Strategy::Answered && node.predecessors > 1);
+            if may_fail || (is_exact && (node.polls || node.charge > 0)) {
                 node.observes = Flags::ALL;
             }
             // A device may end the run with this instruction.
