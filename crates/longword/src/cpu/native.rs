@@ -168,6 +168,8 @@ unsafe extern "C" fn on_fallback(
                 && !cpu.needs_run_loop()
                 && call.is_intact(cpu) =>
         {
+            // An instruction that has faulted leaves its wait states unpaid, and a handler may skip it.
+            cpu.pay_wait_states();
             call.lend(cpu);
             Some(CONTINUE)
         }

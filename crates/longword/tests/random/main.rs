@@ -332,8 +332,9 @@ fn all_tiers_agree_with_the_general_path() {
     );
 }
 
-/// A tiny operand of `FSGLDIV`, and a patched operand in an instruction that reaches a device.
+/// A tiny operand of `FSGLDIV`, a patched operand in an instruction that reaches a device, a second path to an answered
+/// trap, and the wait states of a faulting instruction that a handler skips.
 #[test]
 fn seeds_that_have_found_a_fault_agree() {
-    [5565, 38043].into_iter().for_each(|seed| check_from(seed, 1));
+    [5565, 38043, 2_000_018_115, 3_000_017_605].into_iter().for_each(|seed| check_from(seed, 1));
 }
