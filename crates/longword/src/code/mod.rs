@@ -371,6 +371,14 @@ impl Cache {
         true
     }
 
+    /// The word at an address as a unit was translated from it, whatever memory now holds there.
+    pub fn word_of(&self, id: UnitId, address: u32) -> Option<u16> {
+        self.units.get(id.0 as usize)?.as_ref()?.copy.relied_on().find_map(|(span, bytes)| {
+            let rest = bytes.get(address.wrapping_sub(span.address) as usize..)?;
+            rest.first_chunk().copied().map(u16::from_be_bytes)
+        })
+    }
+
     /// Discards a unit that has found its own unwatched code changed, and profiles the words that differ.
     pub fn note_changed(&mut self, memory: &Memory, id: UnitId) {
         let Some(unit) = self.units.get(id.0 as usize).and_then(Option::as_ref) else { return };

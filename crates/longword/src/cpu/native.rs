@@ -233,7 +233,8 @@ impl Cpu {
         match (cause, refusal) {
             (_, Some(abort)) => {
                 self.state.count_start();
-                let opcode = self.memory.peek(pc, 2).unwrap_or(0) as u16;
+                // The device that refused may have switched the code's bank, or written over it.
+                let opcode = self.code.word_of(unit, pc & self.memory.tlb.address_mask).unwrap_or(0);
                 return self.abort(&Aborted { abort, pc, opcode }).map(|()| Arrival::ByJump);
             }
             (Cause::Request, _) => return Ok(Arrival::Resumed),

@@ -333,8 +333,11 @@ fn all_tiers_agree_with_the_general_path() {
 }
 
 /// A tiny operand of `FSGLDIV`, a patched operand in an instruction that reaches a device, a second path to an answered
-/// trap, and the wait states of a faulting instruction that a handler skips.
+/// trap, the wait states of a faulting instruction that a handler skips, and a device that switches the code's bank as
+/// it refuses an access.
 #[test]
 fn seeds_that_have_found_a_fault_agree() {
-    [5565, 38043, 2_000_018_115, 3_000_017_605].into_iter().for_each(|seed| check_from(seed, 1));
+    [5565, 38043, 2_000_018_115, 3_000_017_605, 6_000_011_803]
+        .into_iter()
+        .for_each(|seed| check_from(seed, 1));
 }
