@@ -1,6 +1,6 @@
 //! Where watchpoints and hooks meet calls, traces, flushes and devices.
 
-use longword::{AccessKind, BusError, Device, Watch, Width};
+use longword::{AccessKind, Watch};
 
 use crate::support::*;
 
@@ -43,18 +43,8 @@ fn a_block_goes_on_through_a_reset_a_flush_and_a_trace_of_branches() {
 /// AArch64 keeps pointers to flat memory in the registers that a device's access looks for its windows in.
 #[test]
 fn a_device_is_reached_between_accesses_to_flat_memory() {
-    struct Seven;
-    impl Device for Seven {
-        fn read(&mut self, _: u32, _: Width) -> Result<u32, BusError> {
-            Ok(7)
-        }
-
-        fn write(&mut self, _: u32, _: Width, _: u32) -> Result<(), BusError> {
-            Err(BusError)
-        }
-    }
     in_each_engine(Model::M68040, |cpu| {
-        cpu.map_device(FREE, 4, Seven).unwrap();
+        cpu.map_device(FREE, 4, Constant(7)).unwrap();
         // As a window, these bytes would hold the device's address.
         cpu.write(DATA, &[0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0, 0, 0, 0, 0].repeat(0x800)).unwrap();
         [(A0, DATA), (A1, DATA + 16), (A2, FREE)]

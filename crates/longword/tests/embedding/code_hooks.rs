@@ -1,7 +1,5 @@
 //! Hooks on each instruction or block of a range.
 
-use longword::{BusError, Device, Width};
-
 use crate::support::*;
 
 fn log(cpu: &mut Cpu) -> Action {
@@ -55,21 +53,10 @@ fn blocks_start_after_transfers_of_control_however_the_run_is_sliced() {
 
 #[test]
 fn a_block_starts_after_an_rte_that_a_device_supplies() {
-    struct Rte;
-    impl Device for Rte {
-        fn read(&mut self, _: u32, _: Width) -> Result<u32, BusError> {
-            Ok(0x4e73)
-        }
-
-        fn write(&mut self, _: u32, _: Width, _: u32) -> Result<(), BusError> {
-            Err(BusError)
-        }
-    }
-
     for model in [Model::M68000, Model::M68040] {
         let mut cpu = machine(model);
         cpu.set_data(Vec::<u32>::new());
-        cpu.map_device(FREE, 2, Rte).unwrap();
+        cpu.map_device(FREE, 2, Constant(0x4e73)).unwrap();
         set_vector(&mut cpu, Vector::trap(0), FREE);
         let [back] = assemble!(cpu, START, [back] { Trap(0); back: Nop(); Trap(EXIT); });
         cpu.on_block(0, u32::MAX, log).unwrap();

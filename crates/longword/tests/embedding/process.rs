@@ -2,22 +2,9 @@
 #![allow(unsafe_code)]
 
 use libc::{SIGBUS, SIGFPE, SIGSEGV, c_int};
-use longword::{BusError, Device, Width};
 
 use crate::children::*;
 use crate::support::*;
-
-struct Port;
-
-impl Device for Port {
-    fn read(&mut self, _: u32, _: Width) -> Result<u32, BusError> {
-        Ok(1)
-    }
-
-    fn write(&mut self, _: u32, _: Width, _: u32) -> Result<(), BusError> {
-        Err(BusError)
-    }
-}
 
 /// The engines that have paged memory.
 fn configs() -> impl Iterator<Item = Config> {
@@ -27,7 +14,7 @@ fn configs() -> impl Iterator<Item = Config> {
 /// A CPU with a hot loop that reads RAM, divides by one, and calls the host.
 fn warm(config: Config, on_each_turn: fn()) -> Cpu {
     let mut cpu = machine(config);
-    cpu.map_device(FREE, 2, Port).unwrap();
+    cpu.map_device(FREE, 2, Constant(1)).unwrap();
     cpu.on_exception(Vector::A_LINE, move |_, _| {
         on_each_turn();
         Action::Resume

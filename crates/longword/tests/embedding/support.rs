@@ -2,6 +2,7 @@
 
 pub use longword::Register::*;
 pub use longword::{Action, Config, Control, Cpu, Engine, Error, Model, Register, Stop, Vector};
+use longword::{BusError, Device, Width};
 pub use longword_isa::Operand::{Absolute, Caches, Ccr, Indirect, PostIncrement, PreDecrement, Sr};
 
 pub const RAM_BYTES: u32 = 0x1_0000;
@@ -53,6 +54,19 @@ macro_rules! hot_loop {
         });
         [$($label),*] as [u32; _]
     }};
+}
+
+/// A device that reads as one value everywhere, and refuses writes.
+pub struct Constant(pub u32);
+
+impl Device for Constant {
+    fn read(&mut self, _: u32, _: Width) -> Result<u32, BusError> {
+        Ok(self.0)
+    }
+
+    fn write(&mut self, _: u32, _: Width, _: u32) -> Result<(), BusError> {
+        Err(BusError)
+    }
 }
 
 /// A CPU with RAM at zero and a stack, about to run [`START`].
